@@ -79,6 +79,7 @@ pub mod diagnose;
 pub mod document;
 pub mod lifecycle;
 pub mod operation;
+pub mod resource_type;
 mod rules;
 mod vocabulary;
 

@@ -90,3 +90,14 @@ pub struct Diagnosis {
     /// One line that a person can act on.
     pub remedy: String,
 }
+
+impl Diagnosis {
+    /// A failure that is known from what happened, such as a crash, and has no text to diagnose.
+    pub fn of(kind: Kind) -> Self {
+        Self {
+            kind,
+            healable: kind.healable(),
+            ..super::unknown("")
+        }
+    }
+}

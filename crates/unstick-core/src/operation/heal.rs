@@ -47,9 +47,13 @@ fn waiting_for(kind: Kind) -> &'static str {
 
 impl Operation {
     fn diagnose(&mut self, rules: &Rules, failure: &Failure, op: Option<Op>) -> Fault {
+        self.count(rules.classify(failure, op))
+    }
+
+    fn count(&mut self, diagnosis: Diagnosis) -> Fault {
         self.failures += 1;
         Fault {
-            diagnosis: rules.classify(failure, op),
+            diagnosis,
             index: Some(self.failures - 1),
         }
     }
@@ -58,16 +62,9 @@ impl Operation {
         self.fault.as_ref().map(|fault| fault.diagnosis.kind)
     }
 
-    pub(super) fn on_send_failed(
-        &mut self,
-        rules: &Rules,
-        failure: &Failure,
-        made: Option<String>,
-    ) -> Next {
+    pub(super) fn on_send_failed(&mut self, diagnosis: Diagnosis, made: Option<String>) -> Next {
         let op = self.op();
-        let fault = self.diagnose(rules, failure, op);
-        let diagnosis = fault.diagnosis.clone();
-        self.fault = Some(fault);
+        self.fault = Some(self.count(diagnosis.clone()));
         self.owes_backoff = true;
         if diagnosis.kind != Kind::StaleCredentials {
             self.sends.forget(Kind::StaleCredentials);
@@ -95,15 +92,25 @@ impl Operation {
 
     /// Handles the failure of any task but the call itself.
     pub(super) fn on_task_failed(&mut self, rules: &Rules, task: Task, failure: &Failure) -> Next {
+        let diagnosis = rules.classify(failure, (task != Task::Drain).then_some(Op::Read));
+        if diagnosis.kind != Kind::NotFound || task == Task::Drain {
+            return self.on_task_diagnosed(task, diagnosis);
+        }
+        self.count(diagnosis);
+        match task {
+            Task::ListDependents => self.on_dependents(rules, &[]),
+            _ => self.on_read(rules, task, None),
+        }
+    }
+
+    pub(super) fn on_task_diagnosed(&mut self, task: Task, diagnosis: Diagnosis) -> Next {
+        let fault = self.count(diagnosis);
         if task == Task::Drain {
             // The user's drain step may have done half its work, so it is not ours to repeat.
-            self.fault = Some(self.diagnose(rules, failure, None));
+            self.fault = Some(fault);
             return self.stop(Stop::Blocked, "the drain step failed");
         }
-        let fault = self.diagnose(rules, failure, Some(Op::Read));
         match fault.diagnosis.kind {
-            Kind::NotFound if task == Task::ListDependents => self.on_dependents(rules, &[]),
-            Kind::NotFound => self.on_read(rules, task, None),
             kind if kind.healable() => {
                 let borne = self.reads.note(kind, self.elapsed);
                 self.recover(fault, borne, task)

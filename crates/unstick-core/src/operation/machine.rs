@@ -123,6 +123,15 @@ impl Operation {
         Ok(operation)
     }
 
+    /// An operation whose call has just been sent by other means. Its result is the first event.
+    pub fn after_send(spec: Spec, now: f64) -> Result<Self, OperationError> {
+        let mut operation = Self::new(spec)?;
+        operation.clock = now;
+        operation.record.sent = Sent::Maybe;
+        operation.step(Next::Do(Task::Send));
+        Ok(operation)
+    }
+
     /// What [`resume`](Self::resume) takes. A workflow engine can store it at any step.
     pub fn checkpoint(&self) -> String {
         self.record
@@ -209,12 +218,16 @@ impl Operation {
 
     fn on_answer(&mut self, rules: &Rules, task: Task, event: Event) -> Next {
         let is_send = matches!(task, Task::Send | Task::Force);
-        if !is_send && !matches!(event, Event::Failed { .. }) {
+        if !is_send && !matches!(event, Event::Failed { .. } | Event::Diagnosed { .. }) {
             self.reads = Ledger::default();
         }
         match event {
-            Event::Failed { failure, id } if is_send => self.on_send_failed(rules, &failure, id),
+            Event::Failed { failure, id } if is_send => {
+                self.on_send_failed(rules.classify(&failure, self.op()), id)
+            }
+            Event::Diagnosed { diagnosis, id } if is_send => self.on_send_failed(*diagnosis, id),
             Event::Failed { failure, .. } => self.on_task_failed(rules, task, &failure),
+            Event::Diagnosed { diagnosis, .. } => self.on_task_diagnosed(task, *diagnosis),
             Event::Ok if is_send => self.on_accepted(Observation::default()),
             Event::Seen(seen) if is_send => self.on_accepted(seen),
             Event::Ok if task == Task::Drain => self.on_drained(),

@@ -12,6 +12,7 @@ mod machine;
 mod pace;
 mod protocol;
 mod record;
+mod reruns;
 mod schedule;
 mod settle;
 mod spec;
@@ -20,6 +21,7 @@ mod update;
 pub use machine::Operation;
 pub use pace::Pace;
 pub use protocol::{Event, Observation, Outcome, Pause, Status, Step, Stop};
+pub use reruns::{Rerun, Reruns};
 pub use spec::{Abilities, Goal, Spec};
 
 /// Why an operation cannot begin.

@@ -89,6 +89,23 @@ pub enum Event {
         #[serde(default)]
         id: Option<String>,
     },
+    /// The step failed, and the driver knows more of it than its text says, or has no text.
+    #[serde(skip)]
+    Diagnosed {
+        /// What the failure means. A `not_found` here is never taken for the resource's absence.
+        diagnosis: Box<Diagnosis>,
+        /// As for [`Event::Failed`].
+        id: Option<String>,
+    },
+}
+
+impl From<Diagnosis> for Event {
+    fn from(diagnosis: Diagnosis) -> Self {
+        Self::Diagnosed {
+            diagnosis: Box::new(diagnosis),
+            id: None,
+        }
+    }
 }
 
 /// What a read showed. Every field is optional.
