@@ -14,7 +14,9 @@ from pathlib import Path
 import tomllib
 
 ROOT = Path(__file__).parent.parent
-CORE, TERRAFORM = "crates/unstick-core", "crates/unstick-terraform"
+CORE, CHECK, LOGS = "crates/unstick-core", "crates/unstick-check", "crates/unstick-logs"
+HCL, PLUGIN, APPLY = "crates/unstick-hcl", "crates/unstick-plugin", "crates/unstick-apply"
+RUNTASK = "crates/unstick-runtask"
 LITERAL = re.compile(r'r#"(.*?)"#|"((?:[^"\\]|\\.)*)"', re.DOTALL)
 BOXED = "a_b.c: Creating...\n╷\n│ Error: {}\n│\n│   with a_b.c,\n│   on main.tf line 1:\n╵\n"
 
@@ -56,16 +58,16 @@ def errors() -> Seeds:
 
 def logs() -> Seeds:
     yield from map(BOXED.format, examples()[::10])
-    for text in literals(f"{TERRAFORM}/tests/logs/*.rs", f"{TERRAFORM}/src/run/*.rs"):
+    for text in literals(f"{LOGS}/tests/logs/*.rs", f"{APPLY}/src/run/*.rs"):
         yield text
         if text.endswith(" ") and "\n" not in text:
             yield "".join(text + line for line in BOXED.splitlines(keepends=True))
 
 
 def configuration() -> Seeds:
-    yield from texts("tests/e2e/configs/*/*.tf", "examples/*/*.tf", f"{TERRAFORM}/tests/**/*.tf")
+    yield from texts("tests/e2e/configs/*/*.tf", "examples/*/*.tf", f"{CHECK}/tests/**/*.tf")
     yield from fenced("hcl")
-    yield from literals(f"{TERRAFORM}/tests/check/*.rs", f"{TERRAFORM}/src/provider/lock.rs")
+    yield from literals(f"{CHECK}/tests/check/*.rs", f"{HCL}/src/lock.rs")
     provisioner = {"local-exec": {"when": "destroy", "command": "${var.a} ${a_b.c.id}"}}
     yield json.dumps({"resource": {"a_b": {"c": {"provisioner": [provisioner]}}}})
 
@@ -75,7 +77,7 @@ def plans() -> Seeds:
         shutil.copy(ROOT / "tests/e2e/configs/odd-syntax/main.tf", directory)
         subprocess.check_output(["tofu", "plan", "-out=plan"], cwd=directory)
         yield subprocess.check_output(["tofu", "show", "-json", "plan"], cwd=directory)
-    words = set(literals(f"{TERRAFORM}/src/check/data/facts.toml"))
+    words = set(literals(f"{CHECK}/src/data/facts.toml"))
     for kind in sorted(
         word for word in words if re.fullmatch(r"(aws|google|ionoscloud)_\w+", word)
     ):
@@ -96,7 +98,7 @@ def plans() -> Seeds:
 
 def packs() -> Seeds:
     yield from fenced("toml")
-    yield from literals(f"{TERRAFORM}/src/config.rs", f"{CORE}/tests/*.rs")
+    yield from literals(f"{CORE}/src/config/mod.rs", f"{CORE}/tests/*.rs")
     for text in texts(f"{CORE}/rules/*/*.toml"):
         yield from re.split(r"\n(?=\[\[(?:rule|resource)\]\])", text)[::5]
 
@@ -137,7 +139,7 @@ def requests() -> Seeds:
 def archives() -> Seeds:
     files = {
         "main.tf": 'module "a" {\n  source = "./link"\n}\n',
-        f"{'m' * 101}/main.tf": texts(f"{TERRAFORM}/tests/check/fix/before.tf")[0],
+        f"{'m' * 101}/main.tf": texts(f"{CHECK}/tests/check/fix/before.tf")[0],
         "unstick.toml": '[check]\nignore_at.destroy-provisioner = ["main.tf"]\n',
     }
     for dialect in (tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
@@ -160,13 +162,13 @@ def field(number: int, body: bytes) -> bytes:
 
 
 def plugin() -> Seeds:
-    yield from literals(f"{TERRAFORM}/src/provider/log.rs", f"{TERRAFORM}/src/provider/wire.rs")
+    yield from literals(f"{PLUGIN}/src/log.rs", f"{PLUGIN}/src/wire.rs")
     packed = field(
         1, b"\x84\xa2id\xa1a\xa4name\xd4\0\0\xa4list\x92\x01\xc0\xa3any\x92\xc4\x01a\xc3"
     )
     plain = field(2, b'{"id":"a","name":"b","project":"p","list":[{"a":"{}"}]}')
     identity = field(5, field(1, field(1, b"\x81\xa1a\xc0")))
-    types = tomllib.loads("\n".join(texts(f"{TERRAFORM}/types/*.toml")))
+    types = tomllib.loads("\n".join(texts(f"{PLUGIN}/types/*.toml")))
     for kind, message in zip(types, examples(), strict=False):
         request = field(1, kind.encode()) + field(2, plain) + field(3, packed) + field(4, plain)
         error = field(3, b"\x08\x01" + field(2, message.encode()))
@@ -177,7 +179,7 @@ def plugin() -> Seeds:
 
 
 def secrets() -> Seeds:
-    yield from literals(f"{TERRAFORM}/src/secrets.rs", f"{TERRAFORM}/src/redact.rs")
+    yield from literals(f"{CORE}/src/secrets/mod.rs", f"{CORE}/src/secrets/redact.rs")
     yield 'token = <<E\nhunter2\nE\nall = [{ password = "a b\\n${c}" }]\n'
     instance = {"attributes": {"a": ["hunter2"]}, "sensitive_attributes": [[{"value": "a"}]]}
     outputs = {"a": {"sensitive": True, "value": 123456789}}
@@ -187,19 +189,19 @@ def secrets() -> Seeds:
 
 # Each target's seeds, and the source whose words make its dictionary.
 TARGETS: dict[str, tuple[Callable[[], Seeds], list[str]]] = {
-    "archives": (archives, [f"{TERRAFORM}/src/runtask/*.rs"]),
+    "archives": (archives, [f"{RUNTASK}/src/*.rs"]),
     "checkpoints": (checkpoints, [f"{CORE}/rules/lifecycle/ionos.toml", "tests/vectors.json"]),
-    "configuration": (configuration, [f"{TERRAFORM}/src/check/**/*.rs"]),
-    "errors": (errors, [f"{CORE}/src/diagnose/*.rs", f"{TERRAFORM}/src/redact.rs"]),
-    "logs": (logs, [f"{TERRAFORM}/src/logs/*.rs", f"{TERRAFORM}/src/redact.rs"]),
+    "configuration": (configuration, [f"{CHECK}/src/**/*.rs"]),
+    "errors": (errors, [f"{CORE}/src/diagnose/*.rs", f"{CORE}/src/secrets/redact.rs"]),
+    "logs": (logs, [f"{LOGS}/src/*.rs", f"{CORE}/src/secrets/redact.rs"]),
     "packs": (packs, [f"{CORE}/src/diagnose/pack/*.rs", f"{CORE}/src/vocabulary.rs"]),
     "plans": (
         plans,
-        [f"{TERRAFORM}/src/check/plan/*.rs", f"{TERRAFORM}/src/check/data/facts.toml"],
+        [f"{CHECK}/src/plan/*.rs", f"{CHECK}/src/data/facts.toml"],
     ),
-    "plugin": (plugin, [f"{TERRAFORM}/src/provider/*.rs", f"{TERRAFORM}/types/*.toml"]),
-    "requests": (requests, [f"{TERRAFORM}/src/runtask/*.rs"]),
-    "secrets": (secrets, [f"{TERRAFORM}/src/secrets.rs", f"{TERRAFORM}/src/redact.rs"]),
+    "plugin": (plugin, [f"{PLUGIN}/src/*.rs", f"{PLUGIN}/types/*.toml"]),
+    "requests": (requests, [f"{RUNTASK}/src/*.rs"]),
+    "secrets": (secrets, [f"{CORE}/src/secrets/mod.rs", f"{CORE}/src/secrets/redact.rs"]),
 }
 
 

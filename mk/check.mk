@@ -11,7 +11,7 @@ $(SARIF_SCHEMA): $(TOOLS)
 	  --strip-components 3 package/lib/schemas/$(@F)
 
 check-docs: $(TOOLS) ## Regenerate the reference in docs/checks.md
-	UPDATE_DOCS=1 cargo test --locked -p unstick-terraform --test check the_reference_is_current
+	UPDATE_DOCS=1 cargo test --locked -p unstick-check --test check the_reference_is_current
 
 # pre-commit builds the hook from a clone. A debug build in target/ reuses the dependencies there.
 test-hook: $(PYTHON_TOOLS)

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 use unstick_core::Rules;
-use unstick_terraform::runtask::{Error, Host, Inspection, Policy, Source, Task};
+use unstick_runtask::{Error, Host, Inspection, Policy, Source, Task};
 
 static TASK: LazyLock<Task> = LazyLock::new(|| {
     let url = format!("https://{}/a", Host::DEFAULT);

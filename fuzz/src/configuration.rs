@@ -1,9 +1,10 @@
 //! A `.tf` or `.tf.json` file, checked and fixed; and the same text as a lock file.
 
-use unstick_terraform::Secrets;
-use unstick_terraform::check::{Configuration, Error, Options, fix};
-use unstick_terraform::provider::parse_lock_file;
-use unstick_terraform::run::Sources;
+use unstick_apply::SecretVariables;
+use unstick_apply::run::Sources;
+use unstick_check::{Configuration, Error, Options, fix};
+use unstick_core::secrets::Secrets;
+use unstick_hcl::parse_lock_file;
 
 pub fn run(data: &[u8]) {
     let text = String::from_utf8_lossy(data);

@@ -1,7 +1,7 @@
 //! One error, as text or as the JSON of a `Failure`.
 
+use unstick_core::secrets::redact;
 use unstick_core::{Action, Diagnosis, Effect, Failure, Kind, Op, Rules};
-use unstick_terraform::redact;
 
 pub fn run(data: &[u8]) {
     let text = String::from_utf8_lossy(data);

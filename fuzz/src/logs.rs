@@ -1,9 +1,9 @@
 //! A log, for `explain` and for the run that watches an apply.
 
+use unstick_apply::run::{Progress, Retelling};
 use unstick_core::Rules;
-use unstick_terraform::config::Command;
-use unstick_terraform::logs::{Groups, Scanner, explain};
-use unstick_terraform::run::{Progress, Retelling};
+use unstick_core::config::Command;
+use unstick_logs::{Groups, Scanner, explain};
 
 pub fn run(data: &[u8]) {
     let findings = explain(Rules::builtin(), data, None);

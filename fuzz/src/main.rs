@@ -14,8 +14,8 @@ mod secrets;
 
 use std::sync::LazyLock;
 
+use unstick_check::{self as check, Configuration, Input, Options, Plan, Report};
 use unstick_core::Rules;
-use unstick_terraform::check::{self, Configuration, Input, Options, Plan, Report};
 
 static TARGET: LazyLock<fn(&[u8])> =
     LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {

@@ -1,8 +1,8 @@
 //! TOML: a rule pack, or `unstick.toml`.
 
 use serde_json::Value;
+use unstick_core::config::Config;
 use unstick_core::{Intent, Op, Rules, document};
-use unstick_terraform::config::Config;
 
 pub fn run(data: &[u8]) {
     let text = String::from_utf8_lossy(data);

@@ -1,9 +1,9 @@
 //! The output of `show -json`, for the checks and for the approval.
 
 use serde_json::Value;
+use unstick_apply::approval::{Approval, Basis};
+use unstick_check::{Error, PlanReader, Report};
 use unstick_core::Rules;
-use unstick_terraform::approval::{Approval, Basis};
-use unstick_terraform::check::{Error, PlanReader, Report};
 
 pub fn run(data: &[u8]) {
     let whole = read([data]);

@@ -1,7 +1,7 @@
 //! What Terraform and a provider send each other: a request, `|||`, and its reply.
 
 use unstick_core::Rules;
-use unstick_terraform::provider::{
+use unstick_plugin::{
     Call, Configuration, Facts, Handshake, LogLine, Method, Reply, SchemaReader, Sighting,
     newest_configuration,
 };

@@ -1,7 +1,7 @@
 //! What the run task is sent, and what it fetches: the body, then a NUL and a log.
 
 use unstick_core::Rules;
-use unstick_terraform::runtask::{Callback, Comments, FailedLog, Host, Task, errored_run};
+use unstick_runtask::{Callback, Comments, FailedLog, Host, Task, errored_run};
 
 pub fn run(data: &[u8]) {
     let host = Host::parse(Host::DEFAULT).unwrap();

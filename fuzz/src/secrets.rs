@@ -1,8 +1,9 @@
 //! Where secrets are learnt from: a `.tfvars` file, a `-var`, a state file or a plan file's header.
 
-use unstick_terraform::Secrets;
-use unstick_terraform::approval::Header;
-use unstick_terraform::run::Sources;
+use unstick_apply::SecretVariables;
+use unstick_apply::approval::Header;
+use unstick_apply::run::Sources;
+use unstick_core::secrets::Secrets;
 
 pub fn run(data: &[u8]) {
     let text = String::from_utf8_lossy(data);

@@ -9,7 +9,7 @@ import pytest
 from e2e.workspace import REPOSITORY
 
 APPLY = ("apply", "-auto-approve", "-no-color")
-TYPES = REPOSITORY / "crates/unstick-terraform/types"
+TYPES = REPOSITORY / "crates/unstick-plugin/types"
 
 
 @pytest.fixture

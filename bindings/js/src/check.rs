@@ -1,7 +1,7 @@
 //! The checks of a configuration and a plan.
 
-use unstick_terraform::check::{self, Configuration, Input, Loader, PlanReader};
-use unstick_terraform::config::Config;
+use unstick_check::{self as check, Configuration, Input, Loader, PlanReader};
+use unstick_core::config::Config;
 use wasm_bindgen::prelude::*;
 
 use crate::convert::{Answer, from_json, refuse, to_json};

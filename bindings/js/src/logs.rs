@@ -1,6 +1,6 @@
 //! Whole logs.
 
-use unstick_terraform::logs;
+use unstick_logs as logs;
 use wasm_bindgen::prelude::*;
 
 use crate::convert::{Answer, to_json, word};

@@ -1,6 +1,6 @@
 //! The run task's decisions. Records are lists of strings, which cost the module no serialiser.
 
-use unstick_terraform::runtask::{self, Callback, Comments, Host, Policy, Source, Task};
+use unstick_runtask::{self as runtask, Callback, Comments, Host, Policy, Source, Task};
 use wasm_bindgen::prelude::*;
 
 use crate::convert::{Answer, from_json, refuse, to_json};

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use pythonize::{depythonize, pythonize};
+use unstick_check as check;
 use unstick_cli::CheckRequest;
-use unstick_terraform::check;
-use unstick_terraform::logs::Scanner;
+use unstick_logs::Scanner;
 
 use crate::convert::{guard, invalid, word};
 use crate::rules::Rules;

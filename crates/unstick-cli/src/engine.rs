@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, ensure};
-use unstick_terraform::config::Config;
+use unstick_core::config::Config;
 
 /// Counts how many unsticks stand above a process. Provisioners may nest a few; a script named
 /// terraform that calls unstick would nest without end.

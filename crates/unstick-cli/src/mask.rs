@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use unstick_terraform::Secrets;
+use unstick_core::secrets::Secrets;
 
 use crate::process::lock;
 

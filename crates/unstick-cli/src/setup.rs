@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Context;
+use unstick_check::MAX_FILE_BYTES;
 use unstick_core::Rules;
-use unstick_terraform::check::MAX_FILE_BYTES;
-use unstick_terraform::config::Config;
+use unstick_core::config::Config;
 
 use crate::options::Options;
 

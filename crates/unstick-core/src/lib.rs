@@ -74,6 +74,7 @@
 //! # Ok::<(), unstick_core::operation::OperationError>(())
 //! ```
 
+pub mod config;
 pub mod diagnose;
 #[doc(hidden)]
 pub mod document;
@@ -81,6 +82,7 @@ pub mod lifecycle;
 pub mod operation;
 pub mod resource_type;
 mod rules;
+pub mod secrets;
 mod vocabulary;
 
 pub use diagnose::{Diagnosis, Failure};

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use unstick_core::secrets::redact;
 use unstick_core::{Diagnosis, Effect, Op, Rules};
-use unstick_terraform::redact;
 
 use crate::ending::Ending;
 use crate::inputs::field;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use unstick_core::Op;
-use unstick_terraform::redact;
+use unstick_core::secrets::redact;
 
 use crate::ending::Stopped;
 use crate::mask::mask;

@@ -4,10 +4,10 @@ use std::error::Error;
 use std::hint::black_box;
 
 use unstick_benches::seconds;
+use unstick_check::{Configuration, Input, Options, PlanReader, check};
 use unstick_core::operation::{Abilities, Event, Goal, Observation, Operation, Spec, Step};
 use unstick_core::{Failure, Intent, Op, Rules};
-use unstick_terraform::check::{Configuration, Input, Options, PlanReader, check};
-use unstick_terraform::logs::explain;
+use unstick_logs::explain;
 
 type Answer = Result<String, Box<dyn Error>>;
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, bail, ensure};
-use unstick_terraform::check::{self, Configuration, Fix, FixNote, Input, Plan, Report, Severity};
+use unstick_check::{self as check, Configuration, Fix, FixNote, Input, Plan, Report, Severity};
 
 pub use self::library::CheckRequest;
 

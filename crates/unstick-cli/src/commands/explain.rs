@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use unstick_core::{Action, Effect, Kind, Op, Rules};
-use unstick_terraform::logs::{Finding, Group, Groups, Opening, Scanner};
+use unstick_logs::{Finding, Group, Groups, Opening, Scanner};
 
 const CHUNK: usize = 128 << 10;
 const WIDTH: usize = 100;

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
+use unstick_apply::run::Call;
+use unstick_core::config::Config;
 use unstick_core::operation::{Outcome, Pause};
 use unstick_core::{Op, Rules};
-use unstick_terraform::config::Config;
-use unstick_terraform::run::Call;
 
 use crate::mask::Mask;
 

@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use unstick_terraform::config;
+use unstick_core::config;
 
 use super::platform::Group;
 use crate::mask::Mask;

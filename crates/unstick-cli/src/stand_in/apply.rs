@@ -3,7 +3,7 @@
 
 use std::{env, fs};
 
-use unstick_terraform::run::{Fault, Leeway, Retelling, Tally};
+use unstick_apply::run::{Fault, Leeway, Retelling, Tally};
 
 use super::healing::Healing;
 use super::plan_file::PlanFile;

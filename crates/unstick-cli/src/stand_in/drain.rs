@@ -3,9 +3,9 @@
 use std::thread;
 
 use anyhow::{Context, bail};
-use unstick_terraform::approval::Approval;
-use unstick_terraform::config::Command;
-use unstick_terraform::run::Fault;
+use unstick_apply::approval::Approval;
+use unstick_apply::run::Fault;
+use unstick_core::config::Command;
 
 use super::session::Session;
 use crate::process::{GLANCE, Output, Script};

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use unstick_terraform::approval::Plan;
-use unstick_terraform::run::State;
+use unstick_apply::approval::Plan;
+use unstick_apply::run::State;
 
 use super::relay::Show;
 use super::run::Run;

@@ -1,8 +1,8 @@
 //! One fault, as the summary and the report tell of it.
 
 use serde::Serialize;
+use unstick_core::secrets::Secrets;
 use unstick_core::{Diagnosis, Kind, Op};
-use unstick_terraform::Secrets;
 
 use crate::middleware::Incident;
 

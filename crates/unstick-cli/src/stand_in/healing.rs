@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::ensure;
+use unstick_apply::approval::Approval;
+use unstick_apply::run::{Fault, Leeway, Planner, State, Tally, rule_out};
 use unstick_core::Op;
-use unstick_terraform::approval::Approval;
-use unstick_terraform::run::{Fault, Leeway, Planner, State, Tally, rule_out};
 
 use super::console::printable;
 use super::drain;

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use unstick_apply::run::{Fault, Progress};
 use unstick_core::operation::Status as Ending;
+use unstick_core::secrets::Secrets;
 use unstick_core::{Kind, Op};
-use unstick_terraform::Secrets;
-use unstick_terraform::run::{Fault, Progress};
 
 use super::entry::{Entry, Status};
 use crate::middleware::Incident;

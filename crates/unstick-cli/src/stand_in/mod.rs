@@ -25,7 +25,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use unstick_terraform::run::{Arguments, Leeway};
+use unstick_apply::run::{Arguments, Leeway};
 
 use crate::engine::Engine;
 use crate::options::Options;

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use anyhow::Context;
 use sha2::{Digest, Sha256};
-use unstick_terraform::approval::{Basis, Header};
-use unstick_terraform::run::Sources;
+use unstick_apply::approval::{Basis, Header};
+use unstick_apply::run::Sources;
 use zip::ZipArchive;
 
 const ROOT_MODULE: &str = "tfconfig/m-/";

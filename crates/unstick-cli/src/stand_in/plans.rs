@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, bail, ensure};
-use unstick_terraform::approval::{Approval, Basis, Plan};
-use unstick_terraform::run::{
+use unstick_apply::approval::{Approval, Basis, Plan};
+use unstick_apply::run::{
     Fault, Leeway, Retelling, Sources, Tally, import_block, quotes_overridden_variables,
 };
 

@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 
-use unstick_terraform::run::approval_prompt;
+use unstick_apply::run::approval_prompt;
 
 use super::console::Stream;
 use super::session::Session;

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::io::{ErrorKind, Read};
 
+use unstick_apply::run::{Progress, Retelling, RunError};
 use unstick_core::Rules;
-use unstick_terraform::logs::{Finding, Scanner};
-use unstick_terraform::run::{Progress, Retelling, RunError};
+use unstick_logs::{Finding, Scanner};
 
 use super::console::{Console, Stream};
 

@@ -5,11 +5,9 @@ use std::process::Command;
 
 use anyhow::{Context, bail, ensure};
 use serde::de::DeserializeOwned;
+use unstick_apply::approval::Approval;
+use unstick_apply::run::{Evidence, Fault, Progress, Retelling, RunError, State, is_abrupt_end};
 use unstick_core::Op;
-use unstick_terraform::approval::Approval;
-use unstick_terraform::run::{
-    Evidence, Fault, Progress, Retelling, RunError, State, is_abrupt_end,
-};
 
 use super::console::{Console, Stream};
 use super::providers::Providers;

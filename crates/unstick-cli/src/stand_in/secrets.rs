@@ -3,7 +3,8 @@
 use std::env;
 use std::path::Path;
 
-use unstick_terraform::run::Sources;
+use unstick_apply::SecretVariables;
+use unstick_apply::run::Sources;
 
 use super::plan_file::PlanFile;
 use super::session::Session;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use unstick_terraform::run::{Arguments, Fault, Leeway, Planner, Retry, Sources};
+use unstick_apply::run::{Arguments, Fault, Leeway, Planner, Retry, Sources};
 
 use super::console::{Console, Stream};
 use super::journal::{self, Journal};

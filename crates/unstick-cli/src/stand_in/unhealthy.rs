@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use unstick_terraform::run::Fault;
+use unstick_apply::run::Fault;
 
 use super::entry::Status;
 use super::session::Session;

@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use unstick_terraform::approval::Basis;
-use unstick_terraform::provider::parse_lock_file;
-use unstick_terraform::run::{Arguments, Sources};
+use unstick_apply::approval::Basis;
+use unstick_apply::run::{Arguments, Sources};
+use unstick_hcl::parse_lock_file;
 
 use super::plan_file::PlanFile;
 

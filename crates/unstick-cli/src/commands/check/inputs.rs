@@ -8,9 +8,9 @@ use std::process::Stdio;
 
 use anyhow::{Context, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use unstick_check::{Configuration, Loader, Plan, PlanReader};
 use unstick_core::Rules;
-use unstick_terraform::check::{Configuration, Loader, Plan, PlanReader};
-use unstick_terraform::config::Config;
+use unstick_core::config::Config;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::engine::Engine;

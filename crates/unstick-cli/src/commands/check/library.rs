@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use unstick_check::{Fix, Overrides, Report};
 use unstick_core::Rules;
-use unstick_terraform::check::{Fix, Overrides, Report};
 
 use super::{Args, Job, inputs};
 use crate::options::Options;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use unstick_terraform::check::{Configuration, Finding, Location, Report, Severity};
+use unstick_check::{Configuration, Finding, Location, Report, Severity};
 
 const WIDTH: usize = 92;
 /// How much of a line is shown on each side of a finding. Generated JSON can be one long line.

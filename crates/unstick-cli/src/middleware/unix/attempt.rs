@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 use unstick_core::{Diagnosis, Effect, Op};
-use unstick_terraform::provider::{Call, Configuration, Facts, Method, Reply};
+use unstick_plugin::{Call, Configuration, Facts, Method, Reply};
 
 use super::eyes::Eyes;
 use super::grpc::Answer;

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use serde_json::Value;
+use unstick_core::config::Command;
 use unstick_core::operation::Observation;
-use unstick_terraform::config::Command;
 
 use super::eyes::Eyes;
 use crate::process::{GLANCE, Output, Script};

@@ -1,10 +1,10 @@
 //! Questions about the resource of a call, put to a configured provider. None changes anything.
 
 use serde_json::Value;
+use unstick_core::config::Command;
 use unstick_core::operation::Observation;
 use unstick_core::{Kind, Op};
-use unstick_terraform::config::Command;
-use unstick_terraform::provider::{Call, Facts, Object, Query};
+use unstick_plugin::{Call, Facts, Object, Query};
 
 use super::Shared;
 use super::plugin::Plugin;

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use http::Response;
 use serde_json::Value;
+use unstick_apply::run;
 use unstick_core::operation::{
     Abilities, Event, Goal, Observation, Operation, Outcome, Pause, Spec, Status, Step,
 };
 use unstick_core::{Effect, Kind, Op};
-use unstick_terraform::provider::{Call, Method, Object, Reply, Slots};
-use unstick_terraform::run;
+use unstick_plugin::{Call, Method, Object, Reply, Slots};
 
 use super::attempt::{Attempt, Failed, LOOK, Sender};
 use super::eyes::Eyes;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::sleep;
 use unstick_core::Op;
+use unstick_core::config::Settings;
 use unstick_core::operation::{Pause, Spec};
-use unstick_terraform::config::Settings;
 
 use super::{Shared, lock};
 use crate::middleware::{Notice, Progress};

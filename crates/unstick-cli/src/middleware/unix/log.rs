@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use tokio::sync::oneshot;
-use unstick_terraform::provider::{Level, LogLine, Sighting};
+use unstick_plugin::{Level, LogLine, Sighting};
 
 use super::lock;
 use super::salvage::unless_it_panics;

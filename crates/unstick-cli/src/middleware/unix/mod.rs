@@ -27,7 +27,7 @@ use serde_json::{Map, Value, json};
 use tokio::net::UnixListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use unstick_terraform::provider::Slots;
+use unstick_plugin::Slots;
 
 use self::janitor::Janitor;
 use self::plugin::Plugin;

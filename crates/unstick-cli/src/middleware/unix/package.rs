@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
-use unstick_terraform::provider::{Locked, parse_lock_file};
+use unstick_hcl::{Locked, parse_lock_file};
 use walkdir::WalkDir;
 
 /// The providers that the configuration in `dir` is locked to.

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use bytes::Bytes;
 use unstick_core::operation::Pace;
-use unstick_terraform::provider::{Call, Configuration, Locked, Method, Protocol, Schema};
+use unstick_hcl::Locked;
+use unstick_plugin::{Call, Configuration, Method, Protocol, Schema};
 
 use super::provider::Provider;
 use super::spool::{Recorder, Replay};

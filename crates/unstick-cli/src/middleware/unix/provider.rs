@@ -17,7 +17,7 @@ use tokio::net::UnixStream;
 use tokio::process::Command;
 use tokio::sync::{OnceCell, oneshot, watch};
 use tokio::time::timeout;
-use unstick_terraform::provider::{Call, Handshake, LogLine, Method, Protocol};
+use unstick_plugin::{Call, Handshake, LogLine, Method, Protocol};
 
 use super::Shared;
 use super::grpc::{self, Answer, Body};

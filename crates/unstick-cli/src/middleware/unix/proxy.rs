@@ -14,7 +14,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::Value;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
-use unstick_terraform::provider::{Call, Configuration, Method};
+use unstick_plugin::{Call, Configuration, Method};
 
 use super::grpc::{self, Answer, Body, Code, Relay};
 use super::plugin::Plugin;

@@ -10,7 +10,7 @@ use unstick_core::operation::{
     Abilities, Event, Goal, Observation, Operation, Outcome, Spec, Status, Step, Stop,
 };
 use unstick_core::{Kind, Op, Rules};
-use unstick_terraform::provider::{Call, Configuration, Method, Object, newest_configuration};
+use unstick_plugin::{Call, Configuration, Method, Object, newest_configuration};
 
 use super::eyes::{Eyes, Refusal};
 use super::heal::failed;

@@ -11,7 +11,7 @@ use std::task::{Context, Poll};
 
 use bytes::{Buf, Bytes};
 use hyper::body::Frame;
-use unstick_terraform::provider::{Schema, SchemaReader};
+use unstick_plugin::{Schema, SchemaReader};
 
 use super::grpc::{Code, PREFIX};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use unstick_terraform::provider::{Call, Method, Object};
+use unstick_plugin::{Call, Method, Object};
 
 use super::lock;
 use super::proxy::Connection;

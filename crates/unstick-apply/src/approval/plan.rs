@@ -1,0 +1,138 @@
+//! The parts of `show -json` that say what a plan will do.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// A plan. It may hold secrets, so it has no `Debug`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub(super) resource_changes: Vec<ResourceChange>,
+    pub(super) action_invocations: Vec<IgnoredAny>,
+    pub(super) variables: BTreeMap<String, Variable>,
+    configuration: Configuration,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Variable {
+    /// Kept as text, since a number may have more digits than a float.
+    pub value: Option<Box<RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ResourceChange {
+    pub address: String,
+    pub mode: String,
+    #[serde(rename = "type")]
+    pub resource_type: String,
+    pub deposed: Option<String>,
+    pub action_reason: String,
+    pub change: Change,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Change {
+    pub actions: Vec<String>,
+    pub before: Value,
+    pub after: Value,
+    pub after_unknown: Value,
+    pub before_sensitive: Value,
+    pub after_sensitive: Value,
+    pub importing: Option<Value>,
+}
+
+impl ResourceChange {
+    pub fn does(&self, action: &str) -> bool {
+        self.change.actions.iter().any(|it| it == action)
+    }
+
+    pub fn is_replace(&self) -> bool {
+        self.does("create") && self.does("delete")
+    }
+
+    pub fn is_tainted(&self) -> bool {
+        self.action_reason == "replace_because_tainted"
+    }
+
+    /// Whether both act on one object: the same id or, for a type without ids, the same values.
+    pub fn has_same_object(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.change.before, &other.change.before);
+        match ours.get("id").filter(|id| !id.is_null()) {
+            Some(id) => theirs.get("id") == Some(id),
+            None => ours == theirs,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Configuration {
+    root_module: Module,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Module {
+    resources: Vec<Block>,
+    module_calls: BTreeMap<String, ModuleCall>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ModuleCall {
+    module: Module,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Block {
+    address: String,
+    provisioners: Vec<IgnoredAny>,
+}
+
+impl Plan {
+    /// The names of the root module's variables.
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        self.variables.keys()
+    }
+
+    /// The changes to managed resources, by address.
+    pub(super) fn into_changes(self) -> BTreeMap<String, Vec<ResourceChange>> {
+        let mut changes = BTreeMap::<_, Vec<_>>::new();
+        for change in self
+            .resource_changes
+            .into_iter()
+            .filter(|it| it.mode == "managed")
+        {
+            changes
+                .entry(change.address.clone())
+                .or_default()
+                .push(change);
+        }
+        changes
+    }
+
+    /// The addresses, without instance keys, of the resources that have a provisioner.
+    pub(super) fn provisioned(&self) -> Vec<String> {
+        let mut found = Vec::new();
+        let mut modules = vec![(String::new(), &self.configuration.root_module)];
+        while let Some((prefix, module)) = modules.pop() {
+            let blocks = module
+                .resources
+                .iter()
+                .filter(|it| !it.provisioners.is_empty());
+            found.extend(blocks.map(|block| format!("{prefix}{}", block.address)));
+            let calls = module.module_calls.iter();
+            modules.extend(
+                calls.map(|(name, call)| (format!("{prefix}module.{name}."), &call.module)),
+            );
+        }
+        found
+    }
+}

@@ -1,0 +1,258 @@
+//! Follows the structure of `show -json`, and says what else the input is when it is not that.
+
+use unstick_core::Rules;
+
+use super::change::{Action, Changes, Side};
+use super::outline::{self, Outline};
+use super::scan::{Fault, Route, Scanner, Sink};
+use super::{Plan, text};
+use crate::Error;
+
+const HOW: &str = "give the output of `terraform show -json PLANFILE`";
+
+/// Reads the output of `show -json` from chunks of any size.
+#[derive(Debug)]
+pub struct PlanReader {
+    scanner: Scanner,
+    builder: Builder,
+    /// The first bytes, by which other formats are known.
+    head: Vec<u8>,
+}
+
+impl PlanReader {
+    /// A reader that keeps what `rules` need.
+    pub fn new(rules: &Rules) -> Self {
+        let builder = Builder {
+            plan: Plan::default(),
+            path: Vec::new(),
+            changes: Changes::new(rules),
+            outline: Outline::default(),
+            seen: Seen::Nothing,
+            fault: None,
+        };
+        Self {
+            scanner: Scanner::default(),
+            builder,
+            head: Vec::new(),
+        }
+    }
+
+    /// Takes the next bytes.
+    pub fn push(&mut self, mut chunk: &[u8]) -> Result<(), Error> {
+        const HEAD: usize = 4;
+        if self.head.len() < HEAD {
+            let (head, rest) = chunk.split_at(chunk.len().min(HEAD - self.head.len()));
+            self.head.extend_from_slice(head);
+            if self.head.len() < HEAD {
+                return Ok(());
+            }
+            self.scan_head()?;
+            chunk = rest;
+        }
+        self.scan(chunk)
+    }
+
+    /// The plan, once every byte is in.
+    pub fn finish(mut self) -> Result<Plan, Error> {
+        if self.scanner.offset == 0 {
+            self.scan_head()?;
+        }
+        self.scan(&[])?;
+        let message = match (self.builder.seen, self.scanner.is_complete()) {
+            (Seen::Plan, true) => return Ok(self.builder.plan),
+            (Seen::Nothing, _) => format!("the plan is empty; {HOW}"),
+            (_, false) => format!(
+                "the plan is truncated: it ends after {} bytes, in the middle of its JSON",
+                self.scanner.offset
+            ),
+            (Seen::Version, true) => format!("this shows a state, not a plan; {HOW}"),
+            (Seen::Json, true) => format!("this JSON is not a Terraform plan; {HOW}"),
+        };
+        Err(Error::Plan(message))
+    }
+
+    fn scan_head(&mut self) -> Result<(), Error> {
+        let head = self.head.clone();
+        let what = match head.as_slice() {
+            [b'P', b'K', 3, 4] => "a binary saved plan, not JSON",
+            [0x1f, 0x8b, ..] => "compressed with gzip",
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "UTF-16 text, not UTF-8",
+            [0xef, 0xbb, 0xbf, rest @ ..] | rest => return self.scan(rest),
+        };
+        self.builder.refuse(what);
+        self.scan(&[])
+    }
+
+    /// A fault is final: every later call returns it again.
+    fn scan(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let builder = &mut self.builder;
+        if builder.fault.is_none()
+            && let Err(fault) = self.scanner.push(bytes, builder)
+        {
+            let message = match fault {
+                _ if builder.seen == Seen::Nothing => format!("this is not JSON; {HOW}"),
+                Fault::Unexpected(at) => format!("the plan is not valid JSON at byte {at}"),
+                Fault::Trailing(at) => format!("other text follows the plan's JSON at byte {at}"),
+                Fault::TooDeep => "the plan is nested too deeply".to_owned(),
+            };
+            builder.fault.get_or_insert(message);
+        }
+        builder
+            .fault
+            .clone()
+            .map_or(Ok(()), |m| Err(Error::Plan(m)))
+    }
+}
+
+/// The strongest sign so far of what the input is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Seen {
+    Nothing,
+    Json,
+    Version,
+    Plan,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Node {
+    Root,
+    Changes,
+    Entry,
+    Change,
+    Values(Side),
+    Outline(outline::Node),
+}
+
+#[derive(Debug)]
+struct Builder {
+    plan: Plan,
+    path: Vec<Node>,
+    changes: Changes,
+    outline: Outline,
+    seen: Seen,
+    fault: Option<String>,
+}
+
+impl Builder {
+    fn refuse(&mut self, what: &str) {
+        self.fault.get_or_insert(format!("this is {what}; {HOW}"));
+    }
+
+    fn route_root(&mut self, key: &[u8], first: u8) -> Result<Node, Route> {
+        match key {
+            b"resource_changes" | b"planned_values" => self.seen = Seen::Plan,
+            b"format_version" => self.seen = self.seen.max(Seen::Version),
+            b"lineage" | b"serial" => self.refuse("a state file, not a plan"),
+            b"encrypted_data" => self.refuse("an encrypted plan or state"),
+            b"@level" | b"@message" => self.refuse("the log of `plan -json`, not a plan"),
+            _ => {}
+        }
+        match (key, first) {
+            (b"resource_changes", b'[') => Ok(Node::Changes),
+            (b"resource_changes", first) if first != b'n' => {
+                self.refuse("not a Terraform plan: resource_changes is not a list");
+                Err(Route::Skip)
+            }
+            (b"configuration", _) => Ok(Node::Outline(outline::Node::Configuration)),
+            (b"format_version" | b"timestamp" | b"errored", _) => Err(Route::Keep),
+            _ => Err(Route::Skip),
+        }
+    }
+
+    /// The node that `key` opens, or what else to do with its value.
+    fn next(&mut self, key: &[u8], first: u8) -> Result<Node, Route> {
+        let Some(&node) = self.path.last() else {
+            if first != b'{' {
+                self.refuse("not a JSON object");
+            }
+            self.seen = Seen::Json;
+            return Ok(Node::Root);
+        };
+        let side = |side| {
+            let wanted = self.changes.wants_values();
+            wanted.then_some(Node::Values(side)).ok_or(Route::Skip)
+        };
+        match (node, key) {
+            (Node::Root, _) => self.route_root(key, first),
+            (Node::Changes, _) if first == b'{' => Ok(Node::Entry),
+            (Node::Changes, _) => {
+                self.refuse("not a Terraform plan: a change is not an object");
+                Err(Route::Skip)
+            }
+            (Node::Entry, b"change") => Ok(Node::Change),
+            (Node::Entry, b"address" | b"type" | b"mode" | b"provider_name")
+            | (Node::Entry, b"deposed" | b"action_reason")
+            | (Node::Change, b"actions") => Err(Route::Keep),
+            (Node::Change, b"before") => side(Side::Before),
+            (Node::Change, b"after") => side(Side::After),
+            (Node::Change, b"before_sensitive") => side(Side::Sensitive),
+            (Node::Values(_), _) if self.changes.wants(key) => Err(Route::Keep),
+            (Node::Outline(node), _) => self.outline.route(node, key).map(Node::Outline),
+            _ => Err(Route::Skip),
+        }
+    }
+
+    fn keep_in_root(&mut self, key: &[u8], json: &[u8]) {
+        match key {
+            b"errored" => self.plan.errored = json == b"true",
+            b"timestamp" => self.plan.made = seconds(&text(json)),
+            _ if json.starts_with(b"\"0.") || json.starts_with(b"\"1.") => {}
+            _ => {
+                let message = "the plan's format_version is not 0.x or 1.x, which unstick reads";
+                self.fault.get_or_insert(message.to_owned());
+            }
+        }
+    }
+}
+
+impl Sink for Builder {
+    fn route(&mut self, key: &[u8], first: u8) -> Route {
+        match self.next(key, first) {
+            Ok(node) if matches!(first, b'{' | b'[') => {
+                if let (Some(&Node::Outline(parent)), Node::Outline(node)) =
+                    (self.path.last(), node)
+                {
+                    self.outline.enter(parent, node, key, &mut self.plan);
+                }
+                self.path.push(node);
+                Route::Enter
+            }
+            Ok(_) => Route::Skip,
+            Err(route) => route,
+        }
+    }
+
+    fn keep(&mut self, key: &[u8], json: &[u8]) {
+        let entry = &mut self.changes.entry;
+        match (self.path.last(), key) {
+            (Some(Node::Root), _) => self.keep_in_root(key, json),
+            (Some(Node::Outline(_)), _) => self.outline.keep(key, json),
+            (Some(&Node::Values(side)), _) => self.changes.keep(side, key, json),
+            (_, b"address") => entry.address = text(json),
+            (_, b"type") => self.changes.set_type(text(json)),
+            (_, b"mode") => entry.is_data = json != b"\"managed\"",
+            (_, b"provider_name") => {
+                entry.provider = text(json).rsplit('/').take(1).collect();
+            }
+            (_, b"deposed") => entry.deposed = !text(json).is_empty(),
+            (_, b"action_reason") => entry.tainted = json == b"\"replace_because_tainted\"",
+            _ => entry.action = Action::parse(json),
+        }
+    }
+
+    fn leave(&mut self) {
+        match self.path.pop() {
+            Some(Node::Entry) if self.changes.close(&mut self.plan).is_none() => {
+                self.refuse("not a Terraform plan: a change lacks its address, type or actions");
+            }
+            Some(Node::Outline(node)) => self.outline.leave(node, &mut self.plan),
+            _ => {}
+        }
+    }
+}
+
+fn seconds(timestamp: &str) -> Option<i64> {
+    let time = humantime::parse_rfc3339(timestamp).ok()?;
+    let since_epoch = time.duration_since(std::time::UNIX_EPOCH).ok()?;
+    since_epoch.as_secs().try_into().ok()
+}
