@@ -36,7 +36,7 @@ def literals(*patterns: str) -> Iterator[str]:
 
 
 def examples() -> list[str]:
-    packs = map(tomllib.loads, texts(f"{CORE}/rules/errors/*.toml"))
+    packs = map(tomllib.loads, texts(f"{CORE}/data/*/*.toml"))
     return [rule["example"] for pack in packs for rule in pack.get("rule", []) if "example" in rule]
 
 
@@ -190,7 +190,7 @@ def secrets() -> Seeds:
 # Each target's seeds, and the source whose words make its dictionary.
 TARGETS: dict[str, tuple[Callable[[], Seeds], list[str]]] = {
     "archives": (archives, [f"{RUNTASK}/src/*.rs"]),
-    "checkpoints": (checkpoints, [f"{CORE}/rules/lifecycle/ionos.toml", "tests/vectors.json"]),
+    "checkpoints": (checkpoints, [f"{CORE}/data/ionos/lifecycle.toml", "tests/vectors.json"]),
     "configuration": (configuration, [f"{CHECK}/src/**/*.rs"]),
     "errors": (errors, [f"{CORE}/src/diagnose/*.rs", f"{CORE}/src/secrets/redact.rs"]),
     "logs": (logs, [f"{LOGS}/src/*.rs", f"{CORE}/src/secrets/redact.rs"]),

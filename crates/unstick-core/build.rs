@@ -1,4 +1,5 @@
-//! Compiles the built-in error rules into static tables.
+//! Reads the packs in `data/*/`: compiles their error rules into static tables, and gathers their
+//! other tables as JSON.
 
 #![expect(
     dead_code,
@@ -18,28 +19,37 @@ use pack::compile::Compiler;
 use pack::index::{Index, Rule};
 use pack::packed;
 use pack::schema::PackDef;
+use serde_json::Value;
 
-const PACKS: &str = "rules/errors";
+const DATA: &str = "data";
 /// Holds the word sets that the others use, so it goes first.
-const LANGUAGE: &str = "language.toml";
+const LANGUAGE: &str = "common/language.toml";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed={PACKS}");
-    let entries = fs::read_dir(PACKS)?.map(|entry| Ok(entry?.path()));
-    let mut files = entries.collect::<std::io::Result<Vec<PathBuf>>>()?;
-    files.retain(|file| file.extension().is_some_and(|ending| ending == "toml"));
-    files.sort_by_key(|file| (!file.ends_with(LANGUAGE), file.clone()));
-
+    println!("cargo::rerun-if-changed={DATA}");
     let mut compiler = Compiler::default();
-    for file in files {
+    let mut gathered = [("resource", vec![]), ("shape", vec![]), ("type", vec![])];
+    for file in pack_files()? {
         let text = fs::read_to_string(&file)?;
         let in_file = |why: String| format!("{}: {why}", file.display());
-        let pack: PackDef<serde::de::IgnoredAny> =
+        let pack: PackDef<Value, Value, Value> =
             toml::from_str(&text).map_err(|error| in_file(error.to_string()))?;
         compiler.add(&pack).map_err(|(_, why)| in_file(why))?;
+        for ((_, all), tables) in gathered
+            .iter_mut()
+            .zip([pack.resource, pack.shape, pack.types])
+        {
+            all.extend(tables.into_iter().map(toml::Spanned::into_inner));
+        }
     }
     let small = env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|family| family.contains("wasm"));
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    for (name, tables) in gathered {
+        fs::write(
+            out.join(format!("{name}.json")),
+            serde_json::to_vec(&tables)?,
+        )?;
+    }
     fs::write(
         out.join("builtin_sets.rs"),
         format!("&{:?}", Vec::from_iter(&compiler.sets)),
@@ -49,6 +59,21 @@ fn main() -> Result<(), Box<dyn Error>> {
         index_source(&compiler.finish(), small),
     )?;
     Ok(())
+}
+
+fn pack_files() -> std::io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for folder in fs::read_dir(DATA)? {
+        let folder = folder?.path();
+        if folder.is_dir() {
+            for file in fs::read_dir(folder)? {
+                files.push(file?.path());
+            }
+        }
+    }
+    files.retain(|file| file.extension().is_some_and(|ending| ending == "toml"));
+    files.sort_by_key(|file| (!file.ends_with(LANGUAGE), file.clone()));
+    Ok(files)
 }
 
 fn index_source(index: &Index, small: bool) -> String {
@@ -69,12 +94,15 @@ fn rule_source(rule: &Rule, small: bool) -> String {
     let written = if small { &[] } else { &*rule.written };
     format!(
         "Rule {{ id: Borrowed({:?}), kind: Kind::{:?}, priority: {}, overrules: {:?}, effect: {}, \
-         ops: {}, not_ops: {}, needs_with: {}, remedy: Borrowed({:?}), written: {} }}",
+         engine_error: {}, ops: {}, not_ops: {}, needs_with: {}, remedy: Borrowed({:?}), written: {} }}",
         rule.id,
         rule.kind,
         rule.priority,
         rule.overrules,
         (rule.effect).map_or("None".into(), |effect| format!("Some(Effect::{effect:?})")),
+        (rule.engine_error).map_or("None".into(), |error| format!(
+            "Some(EngineError::{error:?})"
+        )),
         slice(&rule.ops, |op| format!("Op::{op:?}")),
         slice(&rule.not_ops, |op| format!("Op::{op:?}")),
         rule.needs_with,

@@ -29,7 +29,7 @@ def test_every_type_and_attribute_exists(workspace):
         for name, schema in provider["resource_schemas"].items()
     }
     checked = 0
-    for path in (REPOSITORY / "crates/unstick-core/rules/lifecycle").glob("*.toml"):
+    for path in (REPOSITORY / "crates/unstick-core/data").glob("*/*.toml"):
         for table in tomllib.loads(path.read_text()).get("resource", []):
             names = [n for n in table["terraform"] if n.startswith(PROVIDERS) and "*" not in n]
             paths = [flag for group in table["states"] for flag in group.get("when", {})]

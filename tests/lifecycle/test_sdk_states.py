@@ -16,7 +16,7 @@ from lifecycle import agreement
 ROOT = Path(__file__).parents[2]
 TABLES = {
     table["name"]: table
-    for path in (ROOT / "crates/unstick-core/rules/lifecycle").glob("*.toml")
+    for path in (ROOT / "crates/unstick-core/data").glob("*/*.toml")
     for table in tomllib.loads(path.read_text()).get("resource", [])
 }
 

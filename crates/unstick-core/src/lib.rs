@@ -83,6 +83,7 @@ pub mod operation;
 pub mod resource_type;
 mod rules;
 pub mod secrets;
+mod type_table;
 mod vocabulary;
 
 pub use diagnose::{Diagnosis, Failure};

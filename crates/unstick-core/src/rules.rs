@@ -2,12 +2,24 @@
 
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+
 use crate::diagnose::pack::compile::Fault;
 use crate::diagnose::pack::index::Index;
 use crate::diagnose::pack::schema::PackDef;
 use crate::diagnose::{self, Rule};
-use crate::lifecycle::{Resource, Tables};
+use crate::lifecycle::{Resource, Shape, Shapes, Tables};
+use crate::resource_type::TypeFacts;
+use crate::type_table::TypeTable;
 use crate::{Diagnosis, Failure, Op};
+
+type Pack = PackDef<Resource, Shape, TypeFacts>;
+
+/// One sort of table from all the files in `data/`, which the build script gathers as JSON.
+pub(crate) fn builtin_tables<T: DeserializeOwned>(json: &str) -> Vec<T> {
+    // A test loads each file as a user's pack, so there is no error to hand to a user.
+    serde_json::from_str(json).unwrap_or_default()
+}
 
 /// A rule pack that cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -21,12 +33,15 @@ pub struct PackError {
     pub message: String,
 }
 
-/// Error rules and lifecycle tables. Cloning is cheap.
+/// Error rules, lifecycle tables and the facts of resource types. Cloning is cheap.
 #[derive(Debug, Clone)]
 pub struct Rules {
     /// Users' packs, oldest first.
     packs: Vec<Arc<Index>>,
     pub(crate) tables: Tables,
+    pub(crate) shapes: Vec<Arc<Shapes>>,
+    /// `None` until a pack changes the built-in table, which is parsed when first consulted.
+    types: Option<Arc<TypeTable>>,
 }
 
 impl Rules {
@@ -35,6 +50,8 @@ impl Rules {
         static BUILTIN: Rules = Rules {
             packs: Vec::new(),
             tables: Tables::builtin(),
+            shapes: Vec::new(),
+            types: None,
         };
         &BUILTIN
     }
@@ -62,8 +79,24 @@ impl Rules {
         diagnose::rules_in_force(&self.packs)
     }
 
+    /// What is known of the Terraform type `name`. An unlisted type has only its family's facts.
+    pub fn type_facts(&self, name: &str) -> &TypeFacts {
+        self.types().get(name)
+    }
+
+    /// The facts of every listed type and family, sorted by name. Each has just one name.
+    pub fn all_type_facts(&self) -> impl Iterator<Item = &TypeFacts> {
+        self.types().all()
+    }
+
+    fn types(&self) -> &TypeTable {
+        self.types
+            .as_deref()
+            .unwrap_or_else(|| TypeTable::builtin())
+    }
+
     fn lay_over(&self, text: &str) -> Result<Self, Fault> {
-        let mut pack: PackDef<Resource> = crate::document::from_file(text).map_err(|error| {
+        let mut pack: Pack = crate::document::from_file(text).map_err(|error| {
             (
                 error.span().map_or(0, |at| at.start),
                 error.message().to_owned(),
@@ -72,6 +105,13 @@ impl Rules {
         let mut compiler = diagnose::compiler();
         compiler.add(&pack)?;
         let mut rules = self.clone();
+        if !pack.shape.is_empty() {
+            let shapes = Shapes::new(compiler.sets.clone(), std::mem::take(&mut pack.shape))?;
+            rules.shapes.push(Arc::new(shapes));
+        }
+        if !pack.types.is_empty() {
+            rules.types = Some(Arc::new(self.types().with(&pack.types)?));
+        }
         rules.packs.push(Arc::new(compiler.finish()));
         rules.check_examples(&pack)?;
         if !pack.resource.is_empty() {
@@ -80,7 +120,7 @@ impl Rules {
         Ok(rules)
     }
 
-    fn check_examples(&self, pack: &PackDef<Resource>) -> Result<(), Fault> {
+    fn check_examples(&self, pack: &Pack) -> Result<(), Fault> {
         for rule in &pack.rule {
             let Some(example) = &rule.example else {
                 continue;

@@ -14,6 +14,7 @@ mod search;
 mod types;
 
 pub use pack::index::Rule;
+pub use pack::schema::EngineError;
 pub use types::{Diagnosis, Failure};
 
 use std::sync::{Arc, LazyLock};
@@ -72,11 +73,24 @@ pub(crate) fn classify(packs: &[Arc<Index>], failure: &Failure, op: Option<Op>) 
         .max_by_key(|(rule, _)| rule.priority)
         .map(|(_, hit)| hit.offset);
     add_facts(&mut diagnosis, &call, fired_code);
+    diagnosis.engine_error = engine_error(&call);
     diagnosis.address = plain
         .address
         .clone()
         .or_else(|| facts::address(text, &tokens).map(String::from));
     diagnosis
+}
+
+/// Only the title counts, since a provisioner's output can quote the errors of another run.
+fn engine_error(call: &Call) -> Option<EngineError> {
+    let is_label = |token: &&lex::Token| {
+        token.word == const { pack::words::hash(b"error") }
+            || token.text(call.text).starts_with("terraform-provider-")
+    };
+    let title = call.tokens.iter().take_while(is_label).count();
+    let matches = call.hits.iter().flat_map(|hits| hits.rules(call.op));
+    let mut in_title = matches.filter(|(_, hit)| hit.is_phrase() && hit.first <= title);
+    in_title.find_map(|(rule, _)| rule.engine_error)
 }
 
 /// The failure and its causes as one text, outermost first, as a tool would print them.
@@ -266,5 +280,6 @@ fn unknown(remedy: &str) -> Diagnosis {
         rule: None,
         evidence: None,
         remedy: remedy.to_owned(),
+        engine_error: None,
     }
 }

@@ -115,6 +115,10 @@ impl Hit {
         evidence
     }
 
+    pub fn is_phrase(&self) -> bool {
+        self.root == index::PHRASES
+    }
+
     pub fn is_code(&self) -> bool {
         self.root == index::CODES
     }

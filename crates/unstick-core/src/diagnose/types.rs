@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::EngineError;
 use crate::{Action, Effect, Kind};
 
 /// An error as a caller has it: text alone, or the fields of an SDK's exception too.
@@ -89,9 +90,17 @@ pub struct Diagnosis {
     pub evidence: Option<String>,
     /// One line that a person can act on.
     pub remedy: String,
+    #[serde(skip)]
+    pub(super) engine_error: Option<EngineError>,
 }
 
 impl Diagnosis {
+    /// Which of the engine's own errors this is, going by its title. It does not depend on the
+    /// rule that decided the kind, so no pack can hide it. It is not serialised.
+    pub fn engine_error(&self) -> Option<EngineError> {
+        self.engine_error
+    }
+
     /// A failure that is known from what happened, such as a crash, and has no text to diagnose.
     pub fn of(kind: Kind) -> Self {
         Self {

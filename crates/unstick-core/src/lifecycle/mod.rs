@@ -1,7 +1,7 @@
 //! What a resource's state permits.
 //!
 //! Three layers answer, most specific first: the resource's own table, its cloud's table, and the
-//! shape of the state's name. All three are data, in `rules/lifecycle/`.
+//! shape of the state's name. All three are data, in `data/`.
 
 mod resource;
 mod shape;
@@ -10,6 +10,7 @@ mod tables;
 use serde::Serialize;
 
 pub use resource::{Resource, States};
+pub(crate) use shape::{Shape, Shapes};
 pub(crate) use tables::Tables;
 
 use crate::{Decision, Intent, Phase, Rules};
@@ -42,7 +43,7 @@ impl Rules {
             };
         }
         let family = self.tables.families(resource).find_map(|t| t.find(state));
-        let phase = family.map_or_else(|| shape::phase(state), |states| states.phase);
+        let phase = family.map_or_else(|| shape::phase(&self.shapes, state), |states| states.phase);
         Verdict {
             decision: family.map_or_else(|| guess(phase, intent), |s| s.decision(intent)),
             phase,

@@ -1,62 +1,94 @@
 //! What a state's name alone says.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
+use toml::Spanned;
 
 use crate::Phase;
+use crate::diagnose::pack::compile::Fault;
+use crate::rules::builtin_tables;
 
 /// Anything longer is a message, whose words could be about anything.
 const LONGEST_NAME: usize = 100;
-const FILE: &str = include_str!("../../rules/lifecycle/shapes.toml");
 
-// A file that does not parse fails the tests, so there is no error to hand to a user.
-static SHAPES: LazyLock<Shapes> =
-    LazyLock::new(|| crate::document::from_str(FILE).unwrap_or_default());
+static BUILTIN: LazyLock<Shapes> = LazyLock::new(|| Shapes {
+    sets: crate::diagnose::compiler().sets,
+    shapes: builtin_tables(include_str!(concat!(env!("OUT_DIR"), "/shape.json"))),
+});
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Shapes {
+/// The shapes of one pack.
+#[derive(Debug)]
+pub(crate) struct Shapes {
     /// Named sets of words, which a pattern refers to as `@name`.
-    words: BTreeMap<String, Vec<String>>,
-    shape: Vec<Shape>,
+    sets: BTreeMap<String, String>,
+    shapes: Vec<Shape>,
 }
 
-#[derive(Deserialize)]
+/// One `[[shape]]` table.
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Shape {
+pub(crate) struct Shape {
     phase: Phase,
     patterns: Vec<String>,
 }
 
-/// The phase of the first shape that fits `state`.
-pub(super) fn phase(state: &str) -> Phase {
+/// The phase of the first shape that fits `state`, trying the latest of the `packs` first.
+pub(super) fn phase(packs: &[Arc<Shapes>], state: &str) -> Phase {
     if state.len() > LONGEST_NAME {
         return Phase::Unknown;
     }
     let words = words(state);
-    let fits = |pattern: &String| SHAPES.fits(pattern, &words);
-    let mut shapes = SHAPES.shape.iter();
-    let found = shapes.find(|shape| shape.patterns.iter().any(fits));
+    let mut layers = packs.iter().rev().map(Arc::as_ref).chain([&*BUILTIN]);
+    let found = layers.find_map(|layer| {
+        let fits = |pattern: &String| layer.fits(pattern, &words);
+        let mut shapes = layer.shapes.iter();
+        shapes.find(|shape| shape.patterns.iter().any(fits))
+    });
     found.map_or(Phase::Unknown, |shape| shape.phase)
 }
 
+fn terms(pattern: &str) -> impl Iterator<Item = &str> {
+    pattern.trim_matches(['^', '$']).split(' ')
+}
+
 impl Shapes {
+    pub fn new(sets: BTreeMap<String, String>, tables: Vec<Spanned<Shape>>) -> Result<Self, Fault> {
+        let is_valid = |term: &str| match term.strip_prefix('@') {
+            Some(set) => sets.contains_key(set),
+            None => {
+                words(term).concat() == term.strip_prefix('*').unwrap_or(term) && !term.is_empty()
+            }
+        };
+        for table in &tables {
+            let mut all = table.get_ref().patterns.iter().flat_map(|p| terms(p));
+            if let Some(term) = all.find(|term| !is_valid(term)) {
+                let why = format!(
+                    "{term:?} in a shape is neither a lower-case word nor a set in [words]"
+                );
+                return Err((table.span().start, why));
+            }
+        }
+        let shapes = tables.into_iter().map(Spanned::into_inner).collect();
+        Ok(Self { sets, shapes })
+    }
+
     /// A pattern is a run of words, which `^` and `$` tie to the name's start and end.
     fn fits(&self, pattern: &str, words: &[String]) -> bool {
-        let terms = || pattern.trim_matches(['^', '$']).split(' ');
-        let length = terms().count();
+        let length = terms(pattern).count();
         words.windows(length).enumerate().any(|(start, run)| {
             (start == 0 || !pattern.starts_with('^'))
                 && (start + length == words.len() || !pattern.ends_with('$'))
-                && terms().zip(run).all(|(term, word)| self.is(term, word))
+                && terms(pattern)
+                    .zip(run)
+                    .all(|(term, word)| self.is(term, word))
         })
     }
 
     fn is(&self, term: &str, word: &str) -> bool {
-        match term.strip_prefix('@').and_then(|set| self.words.get(set)) {
-            Some(set) => set.iter().any(|member| matches(member, word)),
+        match term.strip_prefix('@').and_then(|set| self.sets.get(set)) {
+            Some(set) => set.split_whitespace().any(|member| matches(member, word)),
             None => matches(term, word),
         }
     }

@@ -3,36 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use serde::Deserialize;
 use toml::Spanned;
 
 use super::Resource;
+use crate::rules::builtin_tables;
 
-const FILES: [&str; 6] = [
-    include_str!("../../rules/lifecycle/aws.toml"),
-    include_str!("../../rules/lifecycle/azure.toml"),
-    include_str!("../../rules/lifecycle/gcp.toml"),
-    include_str!("../../rules/lifecycle/ionos.toml"),
-    include_str!("../../rules/lifecycle/kubernetes.toml"),
-    include_str!("../../rules/lifecycle/oci.toml"),
-];
-
-// A file that does not parse fails the tests below, so there is no error to hand to a user.
 static BUILTIN: LazyLock<Layer> = LazyLock::new(|| {
     let mut layer = Layer::default();
-    let files = FILES.iter().filter_map(|text| parse(text).ok());
-    files.flatten().for_each(|r| layer.add(r.into_inner()));
+    let tables = builtin_tables(include_str!(concat!(env!("OUT_DIR"), "/resource.json")));
+    tables.into_iter().for_each(|table| layer.add(table));
     layer
 });
-
-fn parse(text: &str) -> Result<Vec<Spanned<Resource>>, crate::document::Error> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct File {
-        resource: Vec<Spanned<Resource>>,
-    }
-    crate::document::from_str(text).map(|file: File| file.resource)
-}
 
 /// The tables of one pack.
 #[derive(Debug, Default)]
@@ -141,15 +122,4 @@ fn inherit(table: &mut Resource, old: &Resource, pack: &Layer) {
     }
     table.field = table.field.take().or_else(|| old.field.clone());
     table.attribute = table.attribute.take().or_else(|| old.attribute.clone());
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_builtin_files_are_one_valid_pack() {
-        let pack = FILES.iter().flat_map(|text| parse(text).unwrap());
-        Tables::builtin().with(pack.collect()).unwrap();
-    }
 }

@@ -54,7 +54,7 @@ impl Compiler {
     }
 
     /// Adds a pack. It may use the word sets of those added before it.
-    pub fn add<R>(&mut self, pack: &PackDef<R>) -> Result<(), Fault> {
+    pub fn add<R, S, T>(&mut self, pack: &PackDef<R, S, T>) -> Result<(), Fault> {
         self.sets.extend(pack.words.clone());
         for (cue, phrases) in &pack.cues {
             self.add_phrases(phrases, (*cue as u32) << 2 | index::CUE)?;
@@ -86,6 +86,7 @@ impl Compiler {
             priority: (def.priority.as_ref()).map_or(DEFAULT_PRIORITY, |given| *given.get_ref()),
             overrules: def.overrules.as_ref().map(|given| *given.get_ref()),
             effect: def.effect,
+            engine_error: def.engine_error,
             ops: def.ops.clone().into(),
             not_ops: def.not_ops.clone().into(),
             needs_with: !def.with.is_empty(),

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::schema::EngineError;
 use crate::vocabulary::{Effect, Kind, Op};
 
 /// What marks one kind of error.
@@ -17,6 +18,8 @@ pub struct Rule {
     pub overrules: Option<u8>,
     /// Set where the usual effect of the kind does not hold.
     pub effect: Option<Effect>,
+    /// The engine's error that the rule marks, when its match is the error's title.
+    pub engine_error: Option<EngineError>,
     /// The operations that the rule is for; all, if empty.
     pub ops: Cow<'static, [Op]>,
     /// The operations that the rule is not for.

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use crate::vocabulary::{Effect, Kind, Op};
 
 pub(crate) type Patterns = Vec<Spanned<String>>;
 
-/// One TOML file. `R` is a `[[resource]]` table, which is the lifecycle's to read.
+/// One TOML file. The tables that are not error rules are read by other modules, as `R`, `S` and `T`.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, bound = "R: Deserialize<'de>")]
-pub(crate) struct PackDef<R> {
+#[serde(deny_unknown_fields)]
+#[serde(bound = "R: Deserialize<'de>, S: Deserialize<'de>, T: Deserialize<'de>")]
+pub(crate) struct PackDef<R, S, T> {
     #[serde(default)]
     pub words: BTreeMap<String, String>,
     #[serde(default)]
@@ -21,6 +22,10 @@ pub(crate) struct PackDef<R> {
     pub rule: Vec<RuleDef>,
     #[serde(default)]
     pub resource: Vec<Spanned<R>>,
+    #[serde(default)]
+    pub shape: Vec<Spanned<S>>,
+    #[serde(default, rename = "type")]
+    pub types: Vec<Spanned<T>>,
 }
 
 #[derive(Deserialize)]
@@ -31,6 +36,7 @@ pub(crate) struct RuleDef {
     pub priority: Option<Spanned<u8>>,
     pub overrules: Option<Spanned<u8>>,
     pub effect: Option<Effect>,
+    pub engine_error: Option<EngineError>,
     #[serde(default)]
     pub ops: Vec<Op>,
     #[serde(default)]
@@ -47,6 +53,26 @@ pub(crate) struct RuleDef {
     pub unless: Patterns,
     pub remedy: Spanned<String>,
     pub example: Option<Spanned<String>>,
+}
+
+/// An error that Terraform or OpenTofu raised itself, as opposed to one that a provider returned.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EngineError {
+    /// The state lock could not be taken, for any reason, so the run did nothing.
+    Lock,
+    /// The run's changes may be missing from the stored state, or its lock was not released.
+    StateNotSaved,
+    /// State changed after the saved plan was made, so the run did nothing.
+    StalePlan,
+    /// A variable differs from its value in the saved plan, so the run did nothing.
+    VariableMismatch,
+    /// A provisioner failed.
+    Provisioner,
+    /// A provider's process crashed.
+    ProviderCrash,
+    /// A call to a provider was cut off, as the other calls are after a crash.
+    ProviderLost,
 }
 
 /// Wording that decides no kind, but changes how the rest is read.
