@@ -81,8 +81,11 @@ def test_resource_with_a_provisioner_is_never_kept(workspace, google):
       timeouts {"""
     main = ws.dir / "main.tf"
     main.write_text(main.read_text().replace("timeouts {", provisioner))
-    google.gke.stockout("pool-1", fills_after=0.1)
-    assert "has a provisioner" in ws.unstick(*APPLY).expect(1).stderr
+    google.gke.stockout("pool-1")
+    apply = ws.start_unstick(*APPLY)
+    apply.wait_for_output("Error:")
+    google.gke.fill("pool-1")
+    assert "has a provisioner" in apply.finish().expect(1).stderr
     assert ws.tainted() == [POOL]
 
 

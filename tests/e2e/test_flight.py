@@ -25,14 +25,14 @@ def assert_terraform_saw_no_error(result):
     assert "Error:" not in result.output
 
 
-def test_saved_plan_outlasts_a_delete_refused_for_ten_seconds(workspace, google):
+def test_saved_plan_outlasts_a_delete_refused_three_times(workspace, google):
     ws = applied(workspace, "node-pool")
     ws.plain("plan", "-destroy", "-out=saved").expect()
-    busy = google.gke.busy("pool-1", seconds=10)
+    busy = google.gke.busy("pool-1", times=3)
     result = ws.unstick("apply", "-no-color", "saved")
     assert_terraform_saw_no_error(result)
     assert "the resource to stop being busy" in result.stderr
-    assert len(busy.hits) > 1
+    assert len(busy.hits) == 3
     assert (google.gke.pools, ws.state()) == ({}, {})
     assert ws.leftover_processes() == ws.leftover_files() == []
 
@@ -59,7 +59,7 @@ def test_failed_pool_is_tried_a_few_times_and_not_waited_for(workspace, google):
         '[[resource]]\nname = "test.pool"\nterraform = ["google_container_node_pool"]\n'
         'states = [{ names = ["ERROR"], phase = "failed", delete = "force" }]\n',
     )
-    result = ws.unstick(*DESTROY, timeout=120).expect(1)
+    result = ws.unstick(*DESTROY).expect(1)
     assert "VDC-14-1832" in result.text
     assert "stays in state ERROR, which waiting will not change" in result.text
     assert len(refused.hits) == 3
@@ -97,9 +97,12 @@ def test_delete_that_outlasts_the_providers_timeout_is_waited_for(workspace, goo
 def test_long_wait_ends_the_run_so_that_what_was_made_is_saved(workspace, rest):
     ws = workspace("objects", names=["a", "b"])
     throttled = rest.throttle("POST", "/objects", retry_after=21, skip=1, times=1)
+    resent = rest.hold("POST", "/objects", skip=1)
     apply = ws.start_unstick(*APPLY, "-parallelism=1")
-    apply.wait_for_output("Error:")
-    assert len(json.loads((ws.dir / "terraform.tfstate").read_text())["resources"]) == 1
+    resent.wait()
+    assert "Error:" in apply.output
+    assert len(ws.state()) == 1
+    resent.clear()
     assert "Resources: 2 added" in apply.finish().expect().stdout
     assert rest.requests("POST")[-1].at - throttled.hits[0].at >= 21
     assert sorted(rest.created) == ["a", "b"]
@@ -200,12 +203,13 @@ def test_every_kind_of_call_is_healed_on_protocol_5(workspace, google):
     assert google.pubsub.topics["topic-0"]["labels"]["revision"] == "2"
 
 
-@one_engine
+@pytest.mark.parametrize("engine", ["terraform"])
 def test_one_throttled_call_holds_back_its_siblings(workspace, rest):
     ws = workspace("objects", names=["a", "b", "c"])
-    throttled = rest.throttle("POST", "/objects", retry_after=3, times=1)
-    # The other slot comes free only once the throttled call is asleep.
+    # The second request is the throttled one, so no sibling is still on its way by then.
+    # The first one's slot comes free only once the throttled call is asleep.
     held = rest.hold("POST", "/objects", times=1)
+    throttled = rest.throttle("POST", "/objects", retry_after=3, times=1)
     apply = ws.start_unstick(*APPLY, "-parallelism=2")
     apply.wait_for_output("the rate limit to lift")
     held.clear()
@@ -283,7 +287,7 @@ def test_ctrl_c_ends_a_wait_and_keeps_what_was_done(workspace, rest):
     destroy.wait_for_output("the resource to stop being busy")
     destroy.wait_for_output("Destruction complete")
     destroy.ctrl_c()
-    result = destroy.finish(timeout=60)
+    result = destroy.finish()
     assert result.code != 0
     assert BUSY in result.text
     assert list(ws.state()) == ['restapi_object.object["a"]']
@@ -299,7 +303,7 @@ def test_held_call_does_not_starve_the_delete_that_it_waits_for(workspace, rest)
         return first.setdefault("path", request.path) == request.path and len(rest.objects) > 1
 
     rest.refuse("DELETE", "/objects/", 409, IN_USE, when=is_blocked)
-    ws.unstick(*DESTROY, "-parallelism=1", timeout=120).expect()
+    ws.unstick(*DESTROY, "-parallelism=1").expect()
     assert (rest.objects, ws.state()) == ({}, {})
 
 

@@ -98,7 +98,7 @@ def test_killing_unstick_leaves_no_provider_and_no_socket(workspace, rest):
     assert providers(ws)
     apply.kill()
     apply.finish()
-    assert ws.leftover_processes(grace=60) == []
+    assert ws.leftover_processes() == []
     assert [path for path in ws.leftover_files() if path.is_socket()] == []
 
 

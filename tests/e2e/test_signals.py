@@ -28,7 +28,7 @@ one_engine = pytest.mark.parametrize("engine", ["tofu"])
 
 
 def assert_clean(ws):
-    assert ws.leftover_processes(grace=60) == []
+    assert ws.leftover_processes() == []
     assert ws.leftover_files() == []
 
 

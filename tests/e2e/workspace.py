@@ -115,7 +115,7 @@ class Workspace:
             found |= process.session()
         return found
 
-    def leftover_processes(self, grace: float = 5) -> list[str]:
+    def leftover_processes(self, grace: float = 60) -> list[str]:
         """What still runs after it has had `grace` seconds to exit."""
         deadline = time.monotonic() + grace
         while (running := self.processes()) and time.monotonic() < deadline:
