@@ -1,60 +1,411 @@
-//! Whether what a delete did not find is the thing that it was deleting.
+//! What a "not found" is about: the resource itself, something else, or nothing that it names.
 
-use super::effect::Call;
-use super::lex::{CODE, KEY, MUTE, STOPS, Token};
-use super::pack::index::STARTS;
-use super::pack::schema::Cue;
-use super::pack::words::{code_parts, hash, hashes};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::lex::{self, CODE, ENCLOSED, KEY, MIXED, MUTE, STOPS, Token};
+use super::pack::index::{ENDS, STARTS};
+use super::pack::words::{code_parts, hash};
+use crate::{Failure, Kind, Op, Rules};
 
 /// How many words may name a thing.
-const MAX_WORDS: usize = 8;
+const MAX_WORDS: usize = 12;
 
-/// Words that name no sort of thing.
-#[rustfmt::skip]
-const GENERAL: [u32; 40] = hashes([
-    "resource", "entity", "object", "item", "requested", "specified", "given", "invalid", "id",
-    "name", "with", "it", "this", "is", "was", "does", "did", "could", "can", "be", "not", "no",
-    "such", "found", "find", "exist", "non", "existent", "error", "exception", "fault", "api",
-    "status", "code", "delete", "deleting", "failed", "unable", "to", "404",
-]);
+// A file that does not parse fails the tests, so there is no error to hand to a user.
+static WORDS: LazyLock<Words> =
+    LazyLock::new(|| toml::from_str(include_str!("../../data/absence.toml")).unwrap_or_default());
 
-/// Whether the error says what was being deleted, and the match at `offset` names something else.
-pub(super) fn is_another_thing(call: &Call, offset: u32) -> bool {
-    let at = call.tokens.partition_point(|token| token.end <= offset);
-    let (before, from) = call.tokens.split_at_checked(at).unwrap_or_default();
-    let step = call.hits.first().and_then(|hits| hits.cue(Cue::Deleting));
-    let step = step.and_then(|step| before.get(step.first..));
-    let step = step.unwrap_or_default().iter().take(MAX_WORDS);
-    let headline = step.clone().position(|token| token.has(KEY | STOPS));
-    let mut deleted = nouns(call, step.take(headline.map_or(0, |last| last + 1)));
-    deleted.extend(call.requests().flat_map(|(_, name)| parts(name)));
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Words {
+    pages: Vec<String>,
+    default_bodies: Vec<String>,
+    hidden: Vec<String>,
+    denials: Vec<String>,
+    scopes: Vec<String>,
+    general: Vec<String>,
+    prepositions: Vec<String>,
+}
 
-    let mut missing = match from.first() {
-        Some(code) if code.has(CODE) => nouns(call, [code].into_iter()),
-        Some(word) if word.has(STARTS) => nouns(call, from.iter().take(4)),
-        _ => {
-            let clause = before.iter().rev().take(MAX_WORDS);
-            let start = clause.clone().position(|token| token.has(STARTS));
-            nouns(
-                call,
-                clause.take(start.map_or(MAX_WORDS, |first| first + 1)),
-            )
+/// What an error says of one resource's absence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Absence {
+    /// The API says that this resource does not exist.
+    Shown,
+    /// The API gives this answer both for what is absent and for what the user may not see.
+    OrHidden,
+    /// It is a "not found" that could as well come from a wrong address.
+    Unclear,
+    /// It is another error, or it is about something else.
+    NotShown,
+}
+
+impl Rules {
+    /// Whether `failure` says that this very resource is absent. A missing parent, a web server's
+    /// 404 page, an unknown route and a denied read do not.
+    ///
+    /// `resource` is a table's name, or a Terraform or Pulumi type.
+    pub fn shows_absence(
+        &self,
+        failure: &Failure,
+        resource: Option<&str>,
+        id: Option<&str>,
+    ) -> bool {
+        self.absence(failure, resource, id) == Absence::Shown
+    }
+
+    pub(crate) fn absence(
+        &self,
+        failure: &Failure,
+        resource: Option<&str>,
+        id: Option<&str>,
+    ) -> Absence {
+        let diagnosis = self.classify(failure, Some(Op::Read));
+        let refused = matches!(diagnosis.status, Some(401 | 403 | 500..));
+        if refused || !matches!(diagnosis.kind, Kind::NotFound | Kind::Denied) {
+            return Absence::NotShown;
+        }
+        let text = super::flatten(failure).text;
+        let lower = text.to_ascii_lowercase();
+        let has = |phrases: &[String]| {
+            let mut phrases = phrases.iter();
+            phrases.any(|phrase| lower.contains(&phrase.to_ascii_lowercase()))
+        };
+        if has(&WORDS.hidden) {
+            return Absence::OrHidden;
+        }
+        if diagnosis.kind != Kind::NotFound || has(&WORDS.pages) || has(&WORDS.denials) {
+            return Absence::NotShown;
+        }
+        let mut target = Target {
+            sorts: self.sorts_of(resource),
+            id,
+        };
+        let requests = failure.chain().filter_map(|it| it.request.as_deref());
+        target.sorts.extend(requests.filter_map(object_of));
+        match target.judge(&text) {
+            Some(absence) => absence,
+            None if is_from_api(failure, &text) => Absence::Shown,
+            None => Absence::Unclear,
+        }
+    }
+
+    /// The names of the resource's sort. A table can cover several types, so one type does not
+    /// take the names of the others.
+    fn sorts_of(&self, resource: Option<&str>) -> Vec<String> {
+        let Some(resource) = resource else {
+            return Vec::new();
+        };
+        let mut names = vec![resource];
+        if let Some(table) = self.resource(resource) {
+            names.push(&table.name);
+            if table.name.eq_ignore_ascii_case(resource) {
+                names.extend(table.terraform.iter().map(String::as_str));
+            }
+        }
+        let own = names.into_iter().filter(|name| !name.ends_with('*'));
+        let without_cloud = own.map(|name| match name.rsplit_once(':') {
+            Some((_, class)) => class,
+            None => name.split_once(['.', '_']).map_or(name, |(_, rest)| rest),
+        });
+        let sorts = without_cloud.map(|name| nouns(parts(name)).concat());
+        sorts.filter(|sort| !sort.is_empty()).collect()
+    }
+}
+
+/// Whether the error says what was being deleted, and that something else is missing.
+pub(super) fn is_another_thing(text: &str, request: Option<&str>) -> bool {
+    let sorts = Vec::from_iter(request.and_then(object_of));
+    Target { sorts, id: None }.judge(text) == Some(Absence::NotShown)
+}
+
+/// Whether a "not found" that names nothing is an API's own answer, and not just an HTTP status.
+fn is_from_api(failure: &Failure, text: &str) -> bool {
+    let spaceless = |text: &str| String::from_iter(text.split_whitespace());
+    let (lower, whole) = (text.to_ascii_lowercase(), spaceless(text));
+    let mut defaults = WORDS.default_bodies.iter();
+    // Spring's default body repeats the path that it has no route for.
+    if defaults.any(|body| whole.contains(&spaceless(body))) || whole.contains(r#""path":"/"#) {
+        return false;
+    }
+    let worded = [
+        "resource",
+        "entity",
+        "object",
+        "exist",
+        "notfound",
+        "not_found",
+        "nosuch",
+        "{",
+    ];
+    let own_exception = failure.status.is_some() && failure.headers.is_empty();
+    let prose = lower
+        .split_whitespace()
+        .filter(|word| !word.contains("://"));
+    own_exception || { prose }.any(|word| worded.iter().any(|sign| word.contains(sign)))
+}
+
+/// The resource that was asked for.
+struct Target<'a> {
+    /// Names of its sort, with no separators: `eksnodegroup`.
+    sorts: Vec<String>,
+    id: Option<&'a str>,
+}
+
+/// What one code or phrase says is missing.
+#[derive(Default)]
+struct Subject<'a> {
+    words: Vec<String>,
+    name: Option<&'a str>,
+}
+
+/// How a subject's sort relates to the target's.
+#[derive(Clone, Copy, PartialEq)]
+enum Relation {
+    Same,
+    Holds,
+    Differs,
+    /// One of the two sorts is not known.
+    Unknown,
+}
+
+impl Target<'_> {
+    /// `None` if the text names neither a sort of thing nor a particular one.
+    fn judge(mut self, text: &str) -> Option<Absence> {
+        let tokens = lex::tokens(text);
+        self.sorts.extend(sorts_in_headline(text, &tokens));
+        let subjects = (0..tokens.len()).filter_map(|at| self.subject_at(text, &tokens, at));
+        let found = Vec::from_iter(subjects.map(|it| (self.relation(&it), self.is_named(&it), it)));
+        let related = |relation| found.iter().any(|(it, ..)| *it == relation);
+        let named = |answer| found.iter().any(|(_, it, _)| *it == Some(answer));
+        if related(Relation::Holds) {
+            Some(Absence::NotShown)
+        } else if named(true) {
+            Some(Absence::Shown)
+        } else if named(false) && related(Relation::Same) {
+            // The error may give the name of what the caller knows by its id.
+            Some(Absence::Unclear)
+        } else if named(false) || related(Relation::Differs) && !related(Relation::Same) {
+            Some(Absence::NotShown)
+        } else {
+            let names_a_sort = |it: &Subject| !nouns(it.words.iter().cloned()).is_empty();
+            (found.iter().any(|(.., it)| names_a_sort(it))).then_some(Absence::Shown)
+        }
+    }
+
+    fn is_named(&self, subject: &Subject) -> Option<bool> {
+        let last = |path: &str| {
+            let mut segments = path.trim_end_matches(['/', '.']).rsplit(['/', ':']);
+            segments.next().unwrap_or_default().to_ascii_lowercase()
+        };
+        Some(last(subject.name?) == last(self.id?))
+    }
+
+    fn relation(&self, subject: &Subject) -> Relation {
+        let words = nouns(subject.words.iter().cloned());
+        let Some(head) = words.last() else {
+            return Relation::Unknown;
+        };
+        let sort = words.concat();
+        let own = |fits: &dyn Fn(&str) -> bool| self.sorts.iter().any(|own| fits(own));
+        if own(&|own| own.ends_with(&sort)) {
+            Relation::Same
+        } else if WORDS.scopes.contains(&sort) || own(&|own| own.contains(&sort)) {
+            // A bucket holds its bucket policy, though the two have the same id.
+            Relation::Holds
+        } else if self.sorts.is_empty() {
+            Relation::Unknown
+        } else if own(&|own| own.ends_with(head)) {
+            Relation::Same
+        } else {
+            Relation::Differs
+        }
+    }
+
+    /// The subject of the code or phrase of absence that begins at token `at`, if one does.
+    fn subject_at<'t>(&self, text: &'t str, tokens: &[Token], at: usize) -> Option<Subject<'t>> {
+        let (before, from) = tokens.split_at_checked(at)?;
+        let first = from.first().filter(|token| !token.has(MUTE))?;
+        let code = Vec::from_iter(parts(first.text(text)));
+        let marks = ["notfound", "nosuch", "notexist", "nonexistent"];
+        if first.has(CODE) && marks.iter().any(|mark| code.concat().contains(mark)) {
+            // A class's own name comes after its module's.
+            let own = first.text(text).rsplit(['#', ':']).next()?;
+            let own = own.rsplit('.').take(2).collect::<Vec<_>>();
+            let named = own.into_iter().map(|it| Vec::from_iter(parts(it)));
+            let mut named = named.filter(|words| !nouns(words.iter().cloned()).is_empty());
+            let words = named.next().unwrap_or_default();
+            let is_module =
+                first.text(text).starts_with(char::is_lowercase) && first.text(text).contains('.');
+            return Some(Subject {
+                words: if is_module { Vec::new() } else { words },
+                name: None,
+            });
+        }
+        let after = |phrases: &[&str]| {
+            phrases.iter().find_map(|phrase| {
+                let words = Vec::from_iter(phrase.split(' ').map(|word| hash(word.as_bytes())));
+                let (run, rest) = from.split_at_checked(words.len())?;
+                let fits = run.iter().map(|token| token.word).eq(words);
+                fits.then_some((run.last()?, rest))
+            })
+        };
+        let follows_subject = [
+            "not found",
+            "not be found",
+            "not be located",
+            "not exist",
+            "no longer exists",
+            "been deleted",
+            "was deleted",
+            "already deleted",
+            "is gone",
+        ];
+        if let Some((last, rest)) = after(&follows_subject) {
+            let mut subject = self.subject(text, clause_ending(before));
+            // "Function not found: arn:…"
+            let next = rest.first().filter(|_| last.has(KEY));
+            if let Some(next) = next.filter(|next| next.has(MIXED | MUTE) && !next.has(KEY | CODE))
+            {
+                let named = self.subject(text, std::slice::from_ref(next));
+                subject.name = subject.name.or(named.name);
+                subject.words.extend(
+                    named
+                        .words
+                        .into_iter()
+                        .filter(|_| before.is_empty() || first.has(STARTS)),
+                );
+            }
+            return Some(subject);
+        }
+        let (last, rest) = after(&["no such", "not find", "to find", "not locate", "to locate"])
+            .or_else(|| after(&["no"]).filter(|_| first.has(STARTS)))?;
+        let clause = clause_starting(if last.has(ENDS) { &[] } else { rest });
+        Some(self.subject(text, clause))
+    }
+
+    /// The sort and name that `clause` begins with.
+    fn subject<'t>(&self, text: &'t str, clause: &[Token]) -> Subject<'t> {
+        let mut subject = Subject::default();
+        let mut sort_ended = false;
+        for token in clause {
+            let word = token.text(text);
+            if word.contains("://")
+                || word.bytes().all(|byte| byte.is_ascii_digit()) && Some(word) != self.id
+            {
+                continue;
+            }
+            let is_plain_id =
+                Some(word) == self.id && (clause.len() == 1 || !subject.words.is_empty());
+            // Kubernetes adds the API group to a sort, as in `deployments.apps`.
+            let is_sort = !token.has(MUTE)
+                && !word.contains(['-', '/', ':', '_'])
+                && subject.words.is_empty();
+            if is_plain_id || token.has(MUTE | MIXED) && !is_sort {
+                subject.name = Some(word);
+                // A path has the sort before the name, as in `projects/p/clusters/c`.
+                if let (true, Some(sort)) = (
+                    nouns(subject.words.iter().cloned()).is_empty(),
+                    word.rsplit('/').nth(1),
+                ) {
+                    subject.words = parts(sort).collect();
+                }
+                break;
+            }
+            let words = Vec::from_iter(parts(word.split('.').next().unwrap_or(word)));
+            if sort_ended && !nouns(words.iter().cloned()).is_empty() {
+                break;
+            }
+            sort_ended |= WORDS
+                .prepositions
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(word));
+            if !sort_ended {
+                subject.words.extend(words);
+            }
+        }
+        subject
+    }
+}
+
+/// The clause that `tokens` end with. A name in brackets does not end one.
+fn clause_ending(tokens: &[Token]) -> &[Token] {
+    let mut start = tokens.len();
+    while let Some(previous) = start.checked_sub(1).and_then(|at| tokens.get(at)) {
+        let bracketed =
+            previous.has(ENCLOSED) || tokens.get(start).is_some_and(|it| it.has(ENCLOSED));
+        let ends = previous.has(KEY | STOPS | CODE) && previous.has(ENDS)
+            || previous.has(ENDS) && !bracketed;
+        if ends || tokens.len() - start == MAX_WORDS {
+            break;
+        }
+        start -= 1;
+    }
+    tokens.get(start..).unwrap_or_default()
+}
+
+/// The sentence that `tokens` begin with.
+fn clause_starting(tokens: &[Token]) -> &[Token] {
+    let end = tokens
+        .iter()
+        .take(MAX_WORDS)
+        .position(|it| it.has(STOPS) || it.has(ENDS) && !it.has(KEY));
+    let length = end.map_or(MAX_WORDS, |last| last + 1).min(tokens.len());
+    tokens.get(..length).unwrap_or_default()
+}
+
+/// The sorts in "deleting RDS Instance (db):" and "calling the DeleteSubnet operation".
+fn sorts_in_headline(text: &str, tokens: &[Token]) -> Vec<String> {
+    let sort_after = |(at, token): (usize, &Token)| {
+        let rest = tokens.get(at + 1..).filter(|_| !token.has(MUTE | ENDS))?;
+        match token.text(text).to_ascii_lowercase().as_str() {
+            "calling" => object_of(rest.first()?.text(text)),
+            "deleting" | "delete" | "reading" | "retrieving" => {
+                let last = rest.iter().take(MAX_WORDS).position(|it| it.has(ENDS))?;
+                let words = rest
+                    .iter()
+                    .take(last + 1)
+                    .take_while(|it| !it.has(MUTE) && !it.text(text).contains(['/', ':', '-']));
+                Some(nouns(words.flat_map(|it| parts(it.text(text)))).concat())
+            }
+            _ => None,
         }
     };
-    // The code before the message, as in `DBInstanceNotFound: …`, names it too.
-    let recent = before.iter().rev().take(MAX_WORDS);
-    missing.extend(nouns(call, recent.filter(|t| t.has(CODE) && t.has(KEY))));
-    !deleted.is_empty() && !missing.is_empty() && !missing.iter().any(|noun| deleted.contains(noun))
+    let sorts = tokens.iter().enumerate().filter_map(sort_after);
+    sorts.filter(|sort| !sort.is_empty()).collect()
 }
 
-fn nouns<'a>(call: &Call, tokens: impl Iterator<Item = &'a Token>) -> Vec<u32> {
-    let words = tokens.filter(|token| !token.has(MUTE));
-    words
-        .flat_map(|token| parts(token.text(call.text)))
-        .collect()
+/// The sort that a request such as `DescribeSubnets` is about. A method or an address names none.
+fn object_of(request: &str) -> Option<String> {
+    let sort = nouns(parts(request).skip(1)).concat();
+    (!sort.is_empty() && !request.contains([' ', '/'])).then_some(sort)
 }
 
-fn parts(word: &str) -> impl Iterator<Item = u32> {
-    let parts = code_parts(word.as_bytes()).filter_map(|(from, to)| word.as_bytes().get(from..to));
-    parts.map(hash).filter(|part| !GENERAL.contains(part))
+/// The words of a code or name, in lower case and in the singular.
+fn parts(name: &str) -> impl Iterator<Item = String> {
+    let parts = code_parts(name.as_bytes()).filter_map(|(from, to)| name.get(from..to));
+    parts.map(|part| {
+        let part = part.to_ascii_lowercase();
+        if WORDS.general.contains(&part) || part.ends_with("ss") || part.len() < 4 {
+            return part;
+        }
+        let stem = (part.strip_suffix("ies").map(|stem| format!("{stem}y")))
+            .or_else(|| part.strip_suffix("sses").map(|stem| format!("{stem}ss")))
+            .or_else(|| part.strip_suffix('s').map(String::from));
+        stem.unwrap_or(part)
+    })
+}
+
+/// The words that name a sort of thing. A scope of two words, such as "resource group", becomes one.
+fn nouns(words: impl Iterator<Item = String>) -> Vec<String> {
+    let mut joined: Vec<String> = Vec::new();
+    for word in words {
+        match joined.last_mut() {
+            Some(last) if WORDS.scopes.contains(&format!("{last}{word}")) => last.push_str(&word),
+            _ => joined.push(word),
+        }
+    }
+    joined.retain(|word| !WORDS.general.contains(word));
+    joined
 }

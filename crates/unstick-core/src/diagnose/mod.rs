@@ -64,7 +64,7 @@ pub(crate) fn classify(packs: &[Arc<Index>], failure: &Failure, op: Option<Op>) 
     let best = best_rule(&call, packs, plain.last_exception);
 
     let mut diagnosis = match best {
-        Some((rule, hit)) => recognised(&call, rule, hit.offset, hit.evidence(text, &streams)),
+        Some((rule, hit)) => recognised(&call, rule, hit.evidence(text, &streams)),
         None => unknown("No rule knows this error. Read it, and add a rule if it can be healed."),
     };
     let matches = hits.iter().flat_map(|hits| hits.rules(op));
@@ -193,10 +193,10 @@ fn defines(index: &Index, id: &str) -> bool {
     found.is_ok()
 }
 
-fn recognised(call: &Call, rule: &Rule, offset: u32, evidence: String) -> Diagnosis {
+fn recognised(call: &Call, rule: &Rule, evidence: String) -> Diagnosis {
     let effect = call.effect(rule);
     let (action, remedy) = match action(rule.kind, call.op, effect) {
-        Action::Done if missing::is_another_thing(call, offset) => (
+        Action::Done if missing::is_another_thing(call.text, call.failure.request.as_deref()) => (
             Action::Inspect,
             "What is missing may not be what was being deleted. Check whether that still exists.",
         ),
