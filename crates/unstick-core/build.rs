@@ -94,12 +94,14 @@ fn rule_source(rule: &Rule, small: bool) -> String {
     let written = if small { &[] } else { &*rule.written };
     format!(
         "Rule {{ id: Borrowed({:?}), kind: Kind::{:?}, priority: {}, overrules: {:?}, effect: {}, \
-         engine_error: {}, ops: {}, not_ops: {}, needs_with: {}, remedy: Borrowed({:?}), written: {} }}",
+         refuses_request: {}, engine_error: {}, \
+         ops: {}, not_ops: {}, needs_with: {}, remedy: Borrowed({:?}), written: {} }}",
         rule.id,
         rule.kind,
         rule.priority,
         rule.overrules,
         (rule.effect).map_or("None".into(), |effect| format!("Some(Effect::{effect:?})")),
+        rule.refuses_request,
         (rule.engine_error).map_or("None".into(), |error| format!(
             "Some(EngineError::{error:?})"
         )),

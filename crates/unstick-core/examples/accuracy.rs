@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde::Deserialize;
-use unstick_core::{Failure, Kind, Op, Rules};
+use unstick_core::{Effect, Failure, Kind, Op, Rules};
 
 /// One line of a `.jsonl` file.
 #[derive(Deserialize)]
@@ -17,6 +17,8 @@ struct Case {
     /// Other kinds that are right too.
     #[serde(default)]
     also: Vec<Kind>,
+    /// For a create: `yes` if something was or may have been made.
+    made: Option<String>,
 }
 
 impl Case {
@@ -30,19 +32,22 @@ fn main() -> Result<(), Box<dyn Error>> {
         .nth(1)
         .ok_or("usage: accuracy CORPUS [--misses]")?;
     let show_misses = env::args().any(|argument| argument == "--misses");
-    let mut scored = Vec::new();
+    let (mut scored, mut made) = (Vec::new(), Vec::new());
     for case in read(Path::new(&corpus))? {
         let found = Rules::builtin().classify(&Failure::from(case.text.as_str()), case.op);
         if show_misses && !case.accepted().any(|kind| kind == found.kind) {
             let (rule, evidence) = (
-                found.rule.unwrap_or_default(),
-                found.evidence.unwrap_or_default(),
+                found.rule.as_deref().unwrap_or_default(),
+                found.evidence.as_deref().unwrap_or_default(),
             );
             println!(
                 "## {} {:?}, op {:?}: got {rule} ({evidence})",
                 case.kind, case.also, case.op
             );
             println!("{}", case.text);
+        }
+        if case.made.as_deref() == Some("yes") {
+            made.push(found.effect == Effect::Refused);
         }
         scored.push((case, found.kind));
     }
@@ -56,6 +61,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             .filter(|(case, _)| case.accepted().all(|k| k.healable() == healable));
         print_share(name, cases.map(|(_, found)| found.healable()));
     }
+    print_share("wrongly refused", made.into_iter());
     print_confusion(&scored);
     Ok(())
 }

@@ -39,15 +39,21 @@ fn expect_with_every_refusal(frames: &[&str], ops: &[Option<Op>], expected: Effe
 #[test]
 fn the_first_request_of_a_create_is_refused() {
     let frames = [
-        "Error: Error creating Topic: {}",
-        "Error creating binding: Error applying IAM policy for topic: Error setting IAM policy: {}",
+        "Error: Error creating Topic: googleapi: Error 400: {}",
+        "error: 1 error occurred:\n\t* error creating NodePool: googleapi: Error 400: {}",
+        "Error applying IAM policy for topic \"t\": Error setting IAM policy: {}",
         "creating EC2 Instance: operation error EC2: RunInstances, {}",
+        "creating EKS Node Group (c:g): operation error EKS: CreateNodegroup, {}",
         "creating IAM Role Policy (p): operation error IAM: PutRolePolicy, {}",
         "creating Route 53 Hosted Zone (z): operation error Route 53: CreateHostedZone, {}",
+        "creating SQS Queue (q)\n\noperation error SQS: CreateQueue, {}\n\non main.tf line 1, in resource \"aws_sqs_queue\" \"q\":",
         "An error occurred when calling the CreateQueue operation: {}",
         "An error occurred when calling the PutParameter operation (reached max retries: 0): {}",
-        "POST https://api.example.com/v2/droplets: {}",
-        "creating Subnet \"waiting-for\": network.SubnetsClient#CreateOrUpdate: {}",
+        "creating Subnet (Subscription: \"s\"\nSubnet Name: \"waiting-for\"): performing CreateOrUpdate: unexpected status 409 with error: {}",
+        "{}\nOperation Name: CreateSubnet\nRequest Target: POST https://iaas.example.com/subnets",
+        "Failed to create deployment: {}",
+        "admission webhook \"policy\" denied the request: {}",
+        "error creating k8s node pool: 422 Unprocessable Entity: {}",
     ];
     expect_with_every_refusal(&frames, &[Some(Create), None], Effect::Refused);
 }
@@ -55,12 +61,119 @@ fn the_first_request_of_a_create_is_refused() {
 #[test]
 fn the_first_request_of_an_update_or_delete_is_refused() {
     let update = [
-        "updating Lambda Function (f): operation error Lambda: UpdateFunctionCode, {}",
-        "Error updating Topic \"t\": {}",
+        "updating RDS DB Instance (d): operation error RDS: ModifyDBInstance, {}",
+        "Error updating Topic \"t\": googleapi: Error 400: {}",
+        "Failed to update Config Map: {}",
     ];
     expect_with_every_refusal(&update, &[Some(Update), None], Effect::Refused);
-    let delete = ["deleting EC2 Subnet (s): operation error EC2: DeleteSubnet, {}"];
+    let delete = [
+        "deleting EC2 Subnet (s): operation error EC2: DeleteSubnet, {}",
+        "Could not delete API object: {}",
+    ];
     expect_with_every_refusal(&delete, &[Some(Delete), None], Effect::Refused);
+    assert_eq!(effect("Rate exceeded", Some(Delete)), Effect::Refused);
+}
+
+#[test]
+fn a_change_that_names_no_first_request_may_have_happened() {
+    let frames = [
+        "{}",
+        "Could not create API object: unexpected response code '403': {}",
+        "Error creating Droplet: it failed: {}",
+        "Error updating Droplet: it failed: {}",
+        "googleapi: Error 400: {}",
+        "POST https://api.example.com/projects/7/share: {}",
+        "creating Subnet \"s\": network.SubnetsClient#CreateOrUpdate: {}",
+    ];
+    let ops = [Some(Create), Some(Update), None];
+    expect_with_every_refusal(&frames, &ops, Effect::MayHaveHappened);
+}
+
+#[test]
+fn a_request_for_a_second_thing_is_not_the_first() {
+    let frames = [
+        "creating/updating default maintenance config for Kubernetes Cluster (Subscription: \"s\"): unexpected status 429 with error: {}",
+        "creating Auditing Policy for Database (Subscription: \"s\"): performing CreateOrUpdate: unexpected status 409: {}",
+        "recovering Vault (Subscription: \"s\"): performing CreateOrUpdate: unexpected status 409: {}",
+        "creating RDS Cluster (c): operation error RDS: CreateDBInstance, {}",
+        "creating Load Balancer (b): creating Listener: operation error ELB: CreateListener, {}",
+        "creating Route in Route Table (rtb-1): operation error EC2: CreateRoute, {}",
+        "operation error EC2: CreateRoute, {}\n\non main.tf line 1, in resource \"aws_route_table\" \"t\":",
+        "updating Lambda Function (f) code: operation error Lambda: UpdateFunctionCode, {}",
+        "Error creating default object for bucket b: googleapi: Error 400: {}",
+        "Error creating Project: billing: googleapi: Error 400: {}",
+    ];
+    expect_with_every_refusal(&frames, &[Some(Create), None], Effect::MayHaveHappened);
+}
+
+#[test]
+fn what_ran_the_users_code_is_not_refused() {
+    let frames = [
+        "invoking Lambda Function (f): {\"errorMessage\": \"An error occurred when calling the CreateQueue operation: {}\"}",
+        "Lambda function (f) returned error: (operation error SQS: CreateQueue, {})",
+        "installation failed: admission webhook \"w\" denied the request: {}",
+        "Error upgrading chart: admission webhook \"w\" denied the request: {}",
+        "cannot patch \"web\" with kind ConfigMap: admission webhook \"w\" denied the request: {}",
+        "failed to create resource: admission webhook \"w\" denied the request: {}",
+        "1 error occurred:\n\t* admission webhook \"w\" denied the request: {}",
+    ];
+    let ops = [Some(Create), Some(Update), None];
+    expect_with_every_refusal(&frames, &ops, Effect::MayHaveHappened);
+}
+
+#[test]
+fn a_change_that_never_reached_its_server_is_refused() {
+    let refused = "\"https://10.0.0.1/x\": dial tcp 10.0.0.1:443: connect: connection refused";
+    let webhook =
+        "Internal error occurred: failed calling webhook \"w\": failed to call webhook: Post";
+    for (start, op, expected) in [
+        ("Post", Create, Effect::Refused),
+        ("Could not create API object: Post", Create, Effect::Refused),
+        ("Patch", Update, Effect::Refused),
+        (webhook, Create, Effect::Refused),
+        (webhook, Update, Effect::Refused),
+        (
+            "PATCH for resource \"a/b\" failed to apply: Patch",
+            Create,
+            Effect::Refused,
+        ),
+        (
+            "500 Internal Server Error: Post",
+            Create,
+            Effect::MayHaveHappened,
+        ),
+        ("Patch", Create, Effect::MayHaveHappened),
+        (
+            "Could not create API object: Get",
+            Create,
+            Effect::MayHaveHappened,
+        ),
+    ] {
+        let text = format!("{start} {refused}");
+        assert_eq!(effect(text.as_str(), Some(op)), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_given_request_proves_what_a_headline_cannot() {
+    let message = "Could not create API object: unexpected response code '429': slow down";
+    for (request, op) in [("POST", Create), ("PUT", Create), ("PUT", Update)] {
+        let mut failure = Failure::from(message);
+        failure.request = Some(request.into());
+        assert_eq!(effect(failure, Some(op)), Effect::Refused);
+    }
+}
+
+#[test]
+fn a_packs_rule_can_declare_a_refusal() {
+    let pack = "[[rule]]\nid = 'a'\nkind = 'busy'\nphrases = ['is sealed']\neffect = 'refused'\nremedy = 'Wait.'";
+    let rules = Rules::builtin().with_pack("pack.toml", pack).unwrap();
+    let effect = |text: &str| rules.classify(&text.into(), Some(Create)).effect;
+    assert_eq!(effect("503: it is sealed"), Effect::Refused);
+    assert_eq!(
+        effect("waiting for it: it is sealed"),
+        Effect::MayHaveHappened
+    );
 }
 
 #[test]
@@ -135,8 +248,8 @@ fn a_later_step_of_a_create_is_not_refused() {
 #[test]
 fn an_answer_after_a_broken_try_is_not_refused() {
     let frames = [
-        "Error creating Topic: connection reset by peer; then: {}",
-        "Error creating Topic: first try: 502 Bad Gateway; second try: {}",
+        "Error creating Topic: googleapi: Error 400: connection reset by peer; then: {}",
+        "Error creating Topic: googleapi: Error 400: first try: 502 Bad Gateway; second try: {}",
     ];
     expect_with_every_refusal(&frames, &[Some(Create), None], Effect::MayHaveHappened);
     let resent = "An error occurred (OperationAborted) when calling the CreateBucket operation (reached max retries: 4)";
@@ -150,9 +263,9 @@ fn a_change_that_the_sdk_sent_again_is_not_refused() {
         "An error occurred when calling the CreateQueue operation (reached max retries: 1): {}",
         "An error occurred when calling the CreateQueue operation (reached max retries: 13): {}",
         "POST https://api.example.com/things giving up after 2 attempt(s): {}",
-        "Error creating Topic: after 3 attempts: (reached max retries: 0): {}",
-        "Error creating Topic: {} (SDK Attempt Count: 4)",
-        "Error creating Topic: Timeout of 60s exceeded, last exception: {}",
+        "Error creating Topic: googleapi: Error 400: after 3 attempts: (reached max retries: 0): {}",
+        "Error creating Topic: googleapi: Error 400: {} (SDK Attempt Count: 4)",
+        "Error creating Topic: googleapi: Error 400: Timeout of 60s exceeded, last exception: {}",
     ];
     expect_with_every_refusal(&frames, &[Some(Create), None], Effect::MayHaveHappened);
     let no_stock = "(InsufficientInstanceCapacity) when calling the RunInstances operation (reached max retries: 4)";
@@ -164,7 +277,7 @@ fn a_single_try_and_a_resent_read_are_refused() {
     let once = [
         "creating Queue: operation error SQS: CreateQueue, exceeded maximum number of attempts, 1, {}",
         "An error occurred when calling the CreateQueue operation (reached max retries: 0): {}",
-        "Error creating Topic: {} (SDK Attempt Count: 1)",
+        "Error creating Topic: googleapi: Error 400: {} (SDK Attempt Count: 1)",
     ];
     expect_with_every_refusal(&once, &[Some(Create), None], Effect::Refused);
     let read =
@@ -198,7 +311,9 @@ fn what_does_not_show_a_refusal_may_have_happened() {
 fn an_sdks_fields_decide() {
     use Effect::{MayHaveHappened, Refused};
     for (fields, op, expected) in [
-        (json!({"status": 429}), None, Refused),
+        (json!({"status": 429}), None, MayHaveHappened),
+        (json!({"status": 429}), Some(Create), MayHaveHappened),
+        (json!({"status": 429}), Some(Delete), Refused),
         (
             json!({"status": 429, "request": "POST"}),
             Some(Create),
@@ -225,17 +340,17 @@ fn an_sdks_fields_decide() {
             Refused,
         ),
         (
-            json!({"status": 429, "cause": {"status": 504}}),
+            json!({"status": 429, "request": "POST", "cause": {"status": 504}}),
             Some(Create),
             MayHaveHappened,
         ),
         (
-            json!({"status": 429, "cause": {"class": "ReadTimeout"}}),
+            json!({"status": 429, "request": "POST", "cause": {"class": "ReadTimeout"}}),
             Some(Create),
             MayHaveHappened,
         ),
         (
-            json!({"status": 503, "code": "RequestLimitExceeded"}),
+            json!({"status": 503, "code": "RequestLimitExceeded", "request": "CreateVpc"}),
             Some(Create),
             Refused,
         ),
@@ -245,7 +360,7 @@ fn an_sdks_fields_decide() {
             Refused,
         ),
         (
-            json!({"status": 500, "code": "InternalError", "message": "Out of host capacity."}),
+            json!({"status": 500, "code": "InternalError", "message": "Out of host capacity.", "request": "launch_instance"}),
             Some(Create),
             Refused,
         ),

@@ -235,3 +235,121 @@ fn an_unlabelled_lower_case_code_yields_to_the_message() {
         ],
     );
 }
+
+#[test]
+fn nothing_waits_for_what_only_a_person_can_change() {
+    expect(
+        Kind::Invalid,
+        &[
+            (
+                Create,
+                "secrets \"a\" is forbidden: unable to create new content in namespace x because it is being terminated",
+            ),
+            (
+                Create,
+                "create not allowed while custom resource definition is terminating",
+            ),
+            (
+                Update,
+                "InvalidDBInstanceState: You can't modify a stopped DB instance. Start the DB instance, and then modify it.",
+            ),
+            (
+                Update,
+                "InvalidClusterState: cannot resize a paused cluster",
+            ),
+            (
+                Update,
+                "googleapi: Error 400: Invalid request: Invalid request since instance is not running., invalid",
+            ),
+            (
+                Read,
+                "API did not recognize GroupVersionKind from manifest (CRD may not be installed)",
+            ),
+            (
+                Delete,
+                "could not delete role app: pq: role \"app\" cannot be dropped because some objects depend on it",
+            ),
+            (
+                Delete,
+                "pq: cannot drop schema app because other objects depend on it",
+            ),
+        ],
+    );
+    expect(
+        Kind::FailedState,
+        &[
+            (
+                Create,
+                "release web failed, and has been uninstalled due to atomic being set: timed out waiting for the condition",
+            ),
+            (
+                Update,
+                "release web failed, and has been rolled back due to rollback-on-failure being set: failed calling webhook \"w\": connection refused",
+            ),
+        ],
+    );
+    expect(
+        Kind::Propagation,
+        &[(Create, "no matches for kind \"Widget\"")],
+    );
+    expect(
+        Kind::Busy,
+        &[(
+            Create,
+            "object is being deleted: namespaces \"a\" already exists",
+        )],
+    );
+}
+
+#[test]
+fn lines_that_name_the_resource_do_not_hide_how_the_message_ends() {
+    let checking = "error while checking readiness status of k8s node pool 1a: error while checking if k8s nodepool";
+    for (message, op, kind) in [
+        ("k8s creation timed out".into(), Create, Kind::WaitTimeout),
+        (
+            format!("{checking} is ready 1a, state FAILED"),
+            Create,
+            Kind::FailedState,
+        ),
+        (
+            format!("{checking} is ready 1a, state FAILED_UPDATING"),
+            Update,
+            Kind::FailedState,
+        ),
+        (
+            format!("{checking} is properly deleted, nodepool ID: 1a, state: FAILED_DESTROYING"),
+            Delete,
+            Kind::FailedState,
+        ),
+    ] {
+        for lines in [
+            "",
+            "\nResource ID: 1a\nResource Name: pool\nConfigured timeout: 1h0m0s",
+        ] {
+            expect(kind, &[(op, &format!("Error: {message}{lines}"))]);
+        }
+    }
+}
+
+#[test]
+fn a_delete_that_oci_takes_back_is_blocked() {
+    let ended = |step: &str, state: &str| {
+        format!(
+            "During {step}, Terraform expected the resource to reach state(s): X, but the service reported unexpected state: {state}."
+        )
+    };
+    expect(Kind::InUse, &[(Delete, &ended("deletion", "AVAILABLE"))]);
+    expect(Kind::FailedState, &[(Delete, &ended("deletion", "FAILED"))]);
+    assert!(!classify(&ended("creation", "AVAILABLE"), Create).healable);
+}
+
+/// A read can lag behind a create, so "not found" does not show that nothing is there.
+#[test]
+fn only_a_deletes_remedy_calls_a_resource_gone() {
+    for rule in Rules::builtin().error_rules() {
+        let claims = ["from state", "state rm", "is gone", "does not exist"];
+        let is_bold = claims.iter().any(|claim| rule.remedy.contains(claim));
+        assert!(!is_bold || *rule.ops == [Delete], "{}", rule.id);
+        assert!(rule.remedy.ends_with('.'), "{} is no sentence", rule.id);
+    }
+}

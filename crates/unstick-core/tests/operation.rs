@@ -26,6 +26,7 @@ fn http(status: u16, headers: &[(&str, &str)]) -> Event {
         .collect();
     let failure = Failure {
         status: Some(status),
+        request: Some("POST".into()),
         headers,
         ..Failure::default()
     };

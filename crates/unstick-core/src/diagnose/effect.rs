@@ -1,102 +1,18 @@
 //! Whether a failed call changed anything. A wrong `refused` makes duplicates, so each doubt counts.
 
-use super::lex::{MIXED, MUTE, Token};
+use super::lex::{KEY, MUTE, STOPS, Token};
 use super::pack::index::Rule;
 use super::pack::schema::Cue;
-use super::pack::words::{code_parts, hash, hashes};
-use super::search::Hits;
+use super::pack::words::{hash, hashes};
+use super::request::{Request, named_requests, object, request};
+use super::search::{Hit, Hits};
 use super::types::Failure;
 use crate::{Effect, Kind, Op};
 
-/// How far into an error the words that name the resource are looked for.
-const MAX_HEADLINE_WORDS: usize = 64;
-
-/// What a named request does, going by its verb.
-#[derive(Clone, Copy, PartialEq)]
-enum Request {
-    Reads,
-    Creates,
-    /// `PUT`, `PutItem`: the first request of a create and of an update alike.
-    Writes,
-    /// Changes what exists. The hash is of its last word.
-    Alters(u32),
-    Tags,
-    Deletes,
-}
-
-#[rustfmt::skip]
-const READS: [u32; 12] = hashes([
-    "get", "head", "describe", "list", "read", "lookup", "search", "query", "scan", "wait",
-    "watch", "options",
-]);
-#[rustfmt::skip]
-const CREATES: [u32; 10] = hashes([
-    "create", "run", "allocate", "request", "insert", "launch", "import", "copy", "restore", "provision",
-]);
-const DELETES: [u32; 5] = hashes(["delete", "terminate", "release", "deregister", "destroy"]);
-const TAGS: [u32; 5] = hashes(["tag", "untag", "tagging", "label", "tags"]);
-
-fn request(name: &str) -> Option<Request> {
-    let name = name
-        .split_whitespace()
-        .next()?
-        .rsplit(['.', '#', ':'])
-        .next()?;
-    let parts = code_parts(name.as_bytes()).filter_map(|(from, to)| name.get(from..to));
-    let mut words = parts
-        .map(|part| hash(part.as_bytes()))
-        .filter(|w| !const { hashes(["batch", "begin"]) }.contains(w));
-    let verb = words.next()?;
-    let (nouns, last) = words.fold((0, verb), |(count, _), word| (count + 1, word));
-    Some(match verb {
-        _ if READS.contains(&verb) => Request::Reads,
-        _ if TAGS.contains(&verb) || TAGS.contains(&last) => Request::Tags,
-        _ if CREATES.contains(&verb) => Request::Creates,
-        _ if DELETES.contains(&verb) => Request::Deletes,
-        _ if const { hashes(["put", "post"]) }.contains(&verb) && nouns <= 1 => Request::Writes,
-        _ => Request::Alters(last),
-    })
-}
-
-/// The requests that the text names, in the forms that the SDKs print.
-fn named_requests<'a>(
-    text: &'a str,
-    tokens: &'a [Token],
-) -> impl Iterator<Item = (usize, &'a str)> {
-    const METHODS: [u32; 6] = hashes(["get", "head", "post", "put", "patch", "delete"]);
-    const OPERATION: u32 = hash(b"operation");
-    tokens.iter().enumerate().filter_map(move |(at, token)| {
-        let word = token.text(text);
-        let name = match (token.word, tokens.get(at + 1..)?) {
-            // botocore: "calling the CreateVpc operation"
-            (verb, [name, next, ..])
-                if verb == const { hash(b"calling") } && next.word == OPERATION =>
-            {
-                name
-            }
-            // OCI: "Operation Name: GetInstance"
-            (OPERATION, [key, name, ..]) if key.word == const { hash(b"name") } => name,
-            // AWS for Go: "operation error Route 53: GetChange, …"
-            (OPERATION, [key, rest @ ..]) if key.word == const { hash(b"error") } => {
-                rest.get(rest.iter().take(6).position(|t| t.has(super::lex::KEY))? + 1)?
-            }
-            (method, [url, ..]) if METHODS.contains(&method) && !token.has(MUTE) => {
-                let target = url.text(text);
-                let is_url =
-                    target.starts_with("http") || text.get(token.end as usize..)?.starts_with(" /");
-                return is_url.then_some((at, word));
-            }
-            // Only a poll has the address of a long-running operation.
-            _ if word.starts_with("http") && word.contains("/operations/") => {
-                return Some((at, "GET"));
-            }
-            // Azure: "network.SubnetsClient#Get"
-            _ if token.has(MIXED) && word.len() > 12 && word.contains("Client#") => token,
-            _ => return None,
-        };
-        Some((at, name.text(text)))
-    })
-}
+/// The most words that can name the subject of a step, as in "creating EC2 Transit Gateway:".
+const MAX_SUBJECT_WORDS: usize = 16;
+/// In a step's subject these mark a part of the resource: "creating maintenance config for …".
+const PREPOSITIONS: [u32; 7] = hashes(["for", "of", "in", "on", "to", "from", "with"]);
 
 /// All that is known of the call that failed.
 pub(super) struct Call<'a> {
@@ -111,7 +27,11 @@ pub(super) struct Call<'a> {
 
 impl Call<'_> {
     pub fn has(&self, cue: Cue) -> bool {
-        self.hits.iter().any(|hits| hits.cue(cue).is_some())
+        self.cues(cue).next().is_some()
+    }
+
+    fn cues(&self, cue: Cue) -> impl Iterator<Item = &Hit> {
+        self.hits.iter().flat_map(move |hits| hits.cues(cue))
     }
 
     pub fn effect(&self, rule: &Rule) -> Effect {
@@ -144,9 +64,13 @@ impl Call<'_> {
             .statuses
             .iter()
             .all(|&(status, _)| status < 500 || throttled && status == 503);
+        // A 5xx that tells of a refused connection is about the server's own request, not ours.
+        let by_rule = rule.refuses_request && (answered || rule.kind != Kind::Transient);
         let refusal = rule
             .effect
-            .map_or(by_kind && answered, |effect| effect == Effect::Refused);
+            .map_or(by_rule || by_kind && answered, |effect| {
+                effect == Effect::Refused
+            });
         // An SDK reports only its last answer, and an earlier try may have landed.
         let told = self.failure.chain().any(|failure| failure.resent);
         let resent = (told || self.hits.iter().any(Hits::saw_resend)) && !self.is_read();
@@ -179,40 +103,49 @@ impl Call<'_> {
         given.chain(named_requests(self.text, self.tokens))
     }
 
+    /// Whether the request that failed was the call's first changing one, or the call changes nothing.
     fn was_first_request(&self, rule: &Rule) -> bool {
-        if matches!(self.op, Some(Op::Read | Op::Init)) {
-            return true;
+        let worded = [
+            (Cue::Creating, Op::Create),
+            (Cue::Deleting, Op::Delete),
+            (Cue::Updating, Op::Update),
+        ];
+        let worded = || Some(worded.iter().find(|(cue, _)| self.has(*cue))?.1);
+        match self.op.or_else(worded) {
+            Some(Op::Read | Op::Init) => true,
+            op if self.shows_a_later_request(op) => false,
+            _ if rule.effect == Some(Effect::Refused) => true,
+            Some(Op::Delete) => self.answers_the_delete(rule),
+            op => self.names_the_first_request(rule, op),
         }
-        let creating = self.has(Cue::Creating);
-        let op = self.op.or(creating.then_some(Op::Create));
-        let (own_step, other_step) = match op {
-            Some(Op::Create) => (creating, self.has(Cue::Updating) || self.has(Cue::Deleting)),
-            Some(Op::Update) => (self.has(Cue::Updating), self.has(Cue::Deleting)),
-            Some(_) => (self.has(Cue::Deleting), false),
-            None => (self.has(Cue::Updating) || self.has(Cue::Deleting), false),
+    }
+
+    /// Whether anything suggests a poll, a read-back or a second step.
+    fn shows_a_later_request(&self, op: Option<Op>) -> bool {
+        let other_step = match op {
+            Some(Op::Create) => self.has(Cue::Updating) || self.has(Cue::Deleting),
+            Some(Op::Update) => self.has(Cue::Deleting),
+            _ => false,
         };
-        let other_step = other_step && !self.has(Cue::OnlyStep);
-        if other_step || self.has(Cue::LaterStep) || self.has(Cue::Reading) || self.names_a_waiter()
-        {
-            return false;
-        }
-        let mut named = false;
-        for (at, name) in self.requests() {
-            if !request(name).is_some_and(|request| self.comes_first(request, op, at)) {
-                return false;
+        let comes_later = |(_, name): (usize, &str)| match (op, request(name)) {
+            (_, None) | (Some(_), Some(Request::Reads)) => true,
+            (Some(Op::Create), Some(request)) => {
+                matches!(request, Request::Tags | Request::Deletes)
             }
-            named = true;
-        }
-        // An id that is not known yet may be that of the thing which this call has just made.
-        if op == Some(Op::Create) && !named && self.has(Cue::UnknownId) {
-            return false;
-        }
-        let from_sdk = self
-            .failure
-            .chain()
-            .any(|f| f.status.is_some() || f.code.is_some());
-        // These answer a request for a change. The rest can as well come from a poll or a read.
-        let only_answers_changes = matches!(
+            _ => false,
+        };
+        other_step && !self.has(Cue::OnlyStep)
+            || self.has(Cue::LaterStep)
+            || self.has(Cue::Reading)
+            || self.names_a_waiter()
+            || self.requests().any(comes_later)
+    }
+
+    /// A delete that is sent twice makes nothing twice, so it needs less proof than a create.
+    fn answers_the_delete(&self, rule: &Rule) -> bool {
+        let mut chain = self.failure.chain();
+        let from_sdk = chain.any(|failure| failure.status.is_some() || failure.code.is_some());
+        let turns_changes_down = matches!(
             rule.kind,
             Kind::Throttled
                 | Kind::Busy
@@ -221,7 +154,99 @@ impl Call<'_> {
                 | Kind::InUse
                 | Kind::AlreadyExists
         );
-        named || from_sdk || own_step || only_answers_changes
+        from_sdk
+            || turns_changes_down
+            || self.has(Cue::Deleting)
+            || self.requests().next().is_some()
+    }
+
+    /// The proof that a create, an update or a call of unknown purpose needs.
+    fn names_the_first_request(&self, rule: &Rule, op: Option<Op>) -> bool {
+        let suits_op =
+            |name: &str| op != Some(Op::Create) || request(name) != Some(Request::Alters);
+        let chain = self.failure.chain();
+        let mut given = chain
+            .filter_map(|failure| failure.request.as_deref())
+            .peekable();
+        if given.peek().is_some() {
+            return given.all(suits_op);
+        }
+        if op == Some(Op::Update) && self.has(Cue::Creating) {
+            return false;
+        }
+        if self.has(Cue::OnlyStep)
+            || self
+                .cues(Cue::FirstRequest)
+                .any(|cue| self.is_proof(cue, op))
+        {
+            return true;
+        }
+        let mut named = named_requests(self.text, self.tokens).peekable();
+        named.peek().is_some()
+            && named.all(|(at, name)| match (object(name), self.headline(op, at)) {
+                (_, Headline::Other) => false,
+                // Any step can send a POST, so the method alone shows little. OCI gives both.
+                (None, _) if self.names_an_action() => true,
+                (None, _) => suits_op(name) && (rule.refuses_request || self.is_read()),
+                (Some(object), Headline::None) => suits_op(name) && self.type_ends_in(object, op),
+                (Some(object), Headline::Subject(words)) => {
+                    let subject: String = words.iter().map(|word| word.text(self.text)).collect();
+                    ends_in(&subject, object) && self.type_ends_in(object, op)
+                }
+            })
+    }
+
+    fn names_an_action(&self) -> bool {
+        named_requests(self.text, self.tokens).any(|(_, name)| object(name).is_some())
+    }
+
+    /// Whether a vendor's wording for a first request is about the resource itself.
+    fn is_proof(&self, cue: &Hit, op: Option<Op>) -> bool {
+        let mut gap = cue.skipped(self.tokens);
+        gap.clone().filter(|token| token.has(KEY)).count() <= 1
+            && !gap.any(is_preposition)
+            && !matches!(self.headline(op, cue.first), Headline::Other)
+    }
+
+    /// What the error, before token `end`, says that the tool was doing.
+    fn headline(&self, op: Option<Op>, end: usize) -> Headline<'_> {
+        let own = if op == Some(Op::Update) {
+            Cue::Updating
+        } else {
+            Cue::Creating
+        };
+        let Some(step) = self.cues(own).find(|step| step.first < end) else {
+            let mut opening = self.tokens.iter().take(end);
+            let verb = opening.find(|token| token.word != const { hash(b"error") });
+            let unknown_step = verb.is_some_and(|verb| verb.text(self.text).ends_with("ing"));
+            return if unknown_step {
+                Headline::Other
+            } else {
+                Headline::None
+            };
+        };
+        let rest = self.tokens.get(step.end()..).unwrap_or_default();
+        let last = rest
+            .iter()
+            .take(MAX_SUBJECT_WORDS)
+            .position(|token| token.has(KEY | STOPS));
+        let Some(subject) = last.and_then(|last| rest.get(..=last)) else {
+            return Headline::Other;
+        };
+        // Words after the resource's name are a part of it: "updating Function (f) configuration".
+        let (words, names) = subject.split_at(subject.iter().take_while(|t| !t.has(MUTE)).count());
+        if words.iter().any(is_preposition) || names.iter().any(|token| !token.has(MUTE)) {
+            return Headline::Other;
+        }
+        Headline::Subject(words)
+    }
+
+    /// Whether a create's resource type, if the error gives it, is the `object` of the request:
+    /// the create of an `aws_route_table` goes on to send `CreateRoute`.
+    fn type_ends_in(&self, object: &str, op: Option<Op>) -> bool {
+        let block = self.text.split_once("line, in resource \"");
+        let name = block.and_then(|(_, rest)| rest.split('"').next());
+        op == Some(Op::Update) || name.is_none_or(|name| ends_in(&name.replace('_', ""), object))
     }
 
     /// Whether the text has a function such as `WaitForActions`, which no phrase can match.
@@ -234,22 +259,23 @@ impl Call<'_> {
         };
         memchr::memchr2_iter(b'F', b'U', bytes).any(ends_wait)
     }
+}
 
-    /// Whether `request`, named at token `at`, can be the first changing request of `op`.
-    fn comes_first(&self, request: Request, op: Option<Op>, at: usize) -> bool {
-        match (op, request) {
-            (None, _) => true,
-            (_, Request::Reads) | (Some(Op::Create), Request::Tags | Request::Deletes) => false,
-            // "creating IAM Role Policy: PutRolePolicy", but not "creating IAM Role: AttachRolePolicy".
-            (Some(Op::Create), Request::Alters(noun)) => {
-                self.has(Cue::Creating)
-                    && self
-                        .tokens
-                        .iter()
-                        .take(at.min(MAX_HEADLINE_WORDS))
-                        .any(|t| t.word == noun && !t.has(MUTE))
-            }
-            _ => true,
-        }
-    }
+/// The step that an error says had failed.
+enum Headline<'a> {
+    None,
+    /// The call's own step, with the words that name its subject.
+    Subject(&'a [Token]),
+    /// Another step, or one that changes only a part of the resource.
+    Other,
+}
+
+fn is_preposition(token: &Token) -> bool {
+    PREPOSITIONS.contains(&token.word) && !token.has(MUTE)
+}
+
+/// Compares without letter case or a plural `s`.
+fn ends_in(words: &str, noun: &str) -> bool {
+    let singular = |text: &str| text.trim_end_matches('s').to_ascii_lowercase();
+    singular(words).ends_with(&singular(noun))
 }

@@ -85,6 +85,9 @@ impl Plain {
         } else if line.is_empty() || is_stack_frame(line) {
             self.end_paragraph();
         } else {
+            if is_trailer(line) {
+                self.end_paragraph();
+            }
             self.text.extend([line, " "]);
         }
         Within::Prose
@@ -259,6 +262,17 @@ fn address_line(line: &str) -> Option<&str> {
     let address = line.strip_prefix("with ")?.strip_suffix(',')?;
     let unkeyed = address.split('[').next()?;
     (address.contains('.') && !unkeyed.contains(' ')).then_some(address)
+}
+
+/// A line such as `Resource ID: 1`, which a provider adds after the message's last word.
+fn is_trailer(line: &str) -> bool {
+    const LABELS: [&str; 4] = [
+        "Resource ID: ",
+        "Resource Name: ",
+        "Configured timeout: ",
+        "Request ID: ",
+    ];
+    LABELS.iter().any(|label| line.starts_with(label))
 }
 
 /// A numbered source line, or the values that Terraform prints under it.

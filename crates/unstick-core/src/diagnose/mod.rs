@@ -10,6 +10,7 @@ mod frame;
 mod lex;
 mod missing;
 pub(crate) mod pack;
+mod request;
 mod search;
 mod types;
 

@@ -115,6 +115,19 @@ impl Hit {
         evidence
     }
 
+    /// The index of the token after its last.
+    pub fn end(&self) -> usize {
+        self.first + (u64::BITS - self.matched.leading_zeros()) as usize
+    }
+
+    /// The tokens of `prose` that lie in the phrase's gaps.
+    pub fn skipped<'a>(&self, prose: &'a [Token]) -> impl Iterator<Item = &'a Token> + Clone {
+        let matched = self.matched;
+        let span = prose.get(self.first..self.end()).unwrap_or_default();
+        let tokens = span.iter().zip(0..);
+        tokens.filter_map(move |(token, place)| (matched >> place & 1 == 0).then_some(token))
+    }
+
     pub fn is_phrase(&self) -> bool {
         self.root == index::PHRASES
     }
@@ -165,7 +178,7 @@ impl<'a> Hits<'a> {
     }
 
     /// Every place where the error has `cue`, in order.
-    fn cues(&self, cue: Cue) -> impl Iterator<Item = &Hit> {
+    pub fn cues(&self, cue: Cue) -> impl Iterator<Item = &Hit> {
         let accept = (cue as u32) << 2 | index::CUE;
         self.all.iter().filter(move |hit| hit.accept == accept)
     }
@@ -196,7 +209,7 @@ impl<'a> Hits<'a> {
     pub fn saw_broken_request(&self, op: Option<Op>) -> bool {
         self.rules(op).any(|(rule, hit)| {
             let firm = hit.root != index::STATUSES && rule.priority >= 50;
-            firm && rule.kind == Kind::Transient && rule.effect.is_none()
+            firm && rule.kind == Kind::Transient && rule.effect.is_none() && !rule.refuses_request
         })
     }
 }

@@ -86,6 +86,7 @@ impl Compiler {
             priority: (def.priority.as_ref()).map_or(DEFAULT_PRIORITY, |given| *given.get_ref()),
             overrules: def.overrules.as_ref().map(|given| *given.get_ref()),
             effect: def.effect,
+            refuses_request: def.refuses_request,
             engine_error: def.engine_error,
             ops: def.ops.clone().into(),
             not_ops: def.not_ops.clone().into(),

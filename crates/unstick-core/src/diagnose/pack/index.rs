@@ -16,8 +16,10 @@ pub struct Rule {
     pub priority: u8,
     /// While the rule matches, its pack's healable rules up to this priority do not count.
     pub overrules: Option<u8>,
-    /// Set where the usual effect of the kind does not hold.
+    /// The effect of the whole call, where this error alone shows it.
     pub effect: Option<Effect>,
+    /// Whether the one request that failed changed nothing, though it got a 5xx or no answer.
+    pub refuses_request: bool,
     /// The engine's error that the rule marks, when its match is the error's title.
     pub engine_error: Option<EngineError>,
     /// The operations that the rule is for; all, if empty.

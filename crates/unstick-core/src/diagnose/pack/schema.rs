@@ -36,6 +36,8 @@ pub(crate) struct RuleDef {
     pub priority: Option<Spanned<u8>>,
     pub overrules: Option<Spanned<u8>>,
     pub effect: Option<Effect>,
+    #[serde(default)]
+    pub refuses_request: bool,
     pub engine_error: Option<EngineError>,
     #[serde(default)]
     pub ops: Vec<Op>,
@@ -87,9 +89,11 @@ pub(crate) enum Cue {
     Resent,
     /// Starts like `Resent`, but the count that follows shows one try.
     SentOnce,
+    /// A provider or server says this only of a call's first changing request.
+    FirstRequest,
     /// The create is this one change, though it is worded as an update.
     OnlyStep,
-    /// Something was looked up by its id, and is not there.
+    /// Has no effect. Packs that have it must still open.
     UnknownId,
     Creating,
     Updating,
