@@ -18,7 +18,10 @@ fn refusal(pack: &str) -> String {
 #[test]
 fn the_builtin_files_together_are_a_valid_pack() {
     let folders = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/data")).unwrap();
-    let files = folders.flat_map(|folder| fs::read_dir(folder.unwrap().path()).unwrap());
+    let folders = folders.map(|entry| entry.unwrap().path());
+    let files = folders
+        .filter(|path| path.is_dir())
+        .flat_map(|path| fs::read_dir(path).unwrap());
     let texts = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
     // TOML allows one `[words]` table, and a pack may use the built-in sets anyway.
     let tables = texts.filter_map(|text| Some(text.get(text.find("\n[[")?..)?.to_owned()));

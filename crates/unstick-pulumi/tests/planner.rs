@@ -7,7 +7,7 @@ use unstick_core::Rules;
 use unstick_pulumi::{Event, Limits, Pending, Planner, Review, Run, Step};
 
 const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
-const THROTTLED: &str = "creating Thing: googleapi: Error 429: Rate Limit Exceeded";
+const THROTTLED: &str = "Error creating Thing: googleapi: Error 429: Rate Limit Exceeded";
 
 fn step(op: &str, inputs: Value) -> Step {
     Step {

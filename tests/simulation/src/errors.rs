@@ -55,6 +55,8 @@ impl From<Error> for Event {
             message: message.to_owned(),
             status: (status != 0).then_some(status),
             code: (!code.is_empty()).then(|| code.to_owned()),
+            // Each call to the model cloud is a single request.
+            request: Some("POST".into()),
             headers: retry_after.into_iter().collect(),
             ..Failure::default()
         };

@@ -139,8 +139,9 @@ fn a_create_that_may_have_happened_is_looked_for_and_never_just_resent() {
         None,
         "nobody can look"
     );
+    let refused = format!("Error creating Pool: googleapi: {BUSY}");
     assert_eq!(
-        triage(faults(output, &[(Some("t.a"), BUSY)], &[])),
+        triage(faults(output, &[(Some("t.a"), &refused)], &[])),
         Some(vec![]),
         "it was refused"
     );
