@@ -12,18 +12,20 @@ mod pack;
 mod vocabulary;
 
 use std::error::Error;
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::{env, fs};
 
 use pack::compile::Compiler;
 use pack::index::{Index, Rule};
-use pack::packed;
 use pack::schema::PackDef;
 use serde_json::Value;
 
 const DATA: &str = "data";
 /// Holds the word sets that the others use, so it goes first.
 const LANGUAGE: &str = "common/language.toml";
+/// Goes last, so that a vendor's rule wins a tie.
+const GENERIC: &str = "common/errors.toml";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={DATA}");
@@ -34,6 +36,17 @@ fn main() -> Result<(), Box<dyn Error>> {
         let in_file = |why: String| format!("{}: {why}", file.display());
         let pack: PackDef<Value, Value, Value> =
             toml::from_str(&text).map_err(|error| in_file(error.to_string()))?;
+        if let Some(rule) = pack
+            .rule
+            .iter()
+            .find(|it| it.tier.is_none() || it.overrules.is_some())
+        {
+            let why = format!(
+                "the built-in rule {} needs a tier, and cannot have `overrules`",
+                rule.id
+            );
+            return Err(in_file(why).into());
+        }
         compiler.add(&pack).map_err(|(_, why)| in_file(why))?;
         for ((_, all), tables) in gathered
             .iter_mut()
@@ -42,7 +55,6 @@ fn main() -> Result<(), Box<dyn Error>> {
             all.extend(tables.into_iter().map(toml::Spanned::into_inner));
         }
     }
-    let small = env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|family| family.contains("wasm"));
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for (name, tables) in gathered {
         fs::write(
@@ -56,7 +68,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     )?;
     fs::write(
         out.join("builtin_index.rs"),
-        index_source(&compiler.finish(), small),
+        index_source(&compiler.finish()),
     )?;
     Ok(())
 }
@@ -72,47 +84,55 @@ fn pack_files() -> std::io::Result<Vec<PathBuf>> {
         }
     }
     files.retain(|file| file.extension().is_some_and(|ending| ending == "toml"));
-    files.sort_by_key(|file| (!file.ends_with(LANGUAGE), file.clone()));
+    files.sort_by_key(|file| {
+        (
+            !file.ends_with(LANGUAGE),
+            file.ends_with(GENERIC),
+            file.clone(),
+        )
+    });
     Ok(files)
 }
 
-fn index_source(index: &Index, small: bool) -> String {
-    let columns = packed::pack(index).map(|bytes| format!("b\"{}\"", bytes.escape_ascii()));
+fn index_source(index: &Index) -> String {
+    let numbers = |column| slice(column, u32::to_string);
     format!(
-        "pack::packed::unpack(Index {{ rules: const {{ {} }}, by_id: {}, words: {}, accepts: {}, \
-         first_edges: Borrowed(&[]), nodes: Borrowed(&[]), edge_words: Borrowed(&[]), \
-         edge_targets: Borrowed(&[]) }}, [{}])",
-        slice(&index.rules, |rule| rule_source(rule, small)),
-        slice(&index.by_id, u32::to_string),
-        slice(&index.words, u32::to_string),
-        slice(&index.accepts, u32::to_string),
-        columns.join(", "),
+        "Index {{ rules: const {{ {} }}, by_id: {}, words: {}, first_edges: {}, nodes: {}, \
+         edge_words: {}, edge_targets: {}, accepts: {} }}",
+        slice(&index.rules, rule_source),
+        numbers(&index.by_id),
+        numbers(&index.words),
+        numbers(&index.first_edges),
+        slice(&index.nodes, |node| format!("{node:?}")),
+        numbers(&index.edge_words),
+        numbers(&index.edge_targets),
+        numbers(&index.accepts),
     )
 }
 
-fn rule_source(rule: &Rule, small: bool) -> String {
-    let written = if small { &[] } else { &*rule.written };
+fn rule_source(rule: &Rule) -> String {
     format!(
-        "Rule {{ id: Borrowed({:?}), kind: Kind::{:?}, priority: {}, overrules: {:?}, effect: {}, \
-         refuses_request: {}, engine_error: {}, \
-         ops: {}, not_ops: {}, needs_with: {}, remedy: Borrowed({:?}), written: {} }}",
+        "Rule {{ id: Borrowed({:?}), kind: Kind::{:?}, tier: {}, priority: None, overrules: None, \
+         effect: {}, refuses_request: {}, engine_error: {}, ops: {}, not_ops: {}, needs_with: {}, \
+         remedy: Borrowed({:?}), written: {} }}",
         rule.id,
         rule.kind,
-        rule.priority,
-        rule.overrules,
-        (rule.effect).map_or("None".into(), |effect| format!("Some(Effect::{effect:?})")),
+        variant("Tier", rule.tier),
+        variant("Effect", rule.effect),
         rule.refuses_request,
-        (rule.engine_error).map_or("None".into(), |error| format!(
-            "Some(EngineError::{error:?})"
-        )),
+        variant("EngineError", rule.engine_error),
         slice(&rule.ops, |op| format!("Op::{op:?}")),
         slice(&rule.not_ops, |op| format!("Op::{op:?}")),
         rule.needs_with,
         rule.remedy,
-        slice(written, |(key, text)| format!(
+        slice(&rule.written, |(key, text)| format!(
             "({key:?}, Borrowed({text:?}))"
         )),
     )
+}
+
+fn variant(enumeration: &str, value: Option<impl Debug>) -> String {
+    value.map_or("None".into(), |it| format!("Some({enumeration}::{it:?})"))
 }
 
 fn slice<T>(items: &[T], source: impl Fn(&T) -> String) -> String {

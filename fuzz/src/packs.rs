@@ -1,15 +1,11 @@
 //! TOML: a rule pack, or `unstick.toml`.
 
-use serde_json::Value;
 use unstick_core::config::Config;
-use unstick_core::{Intent, Op, Rules, document};
+use unstick_core::{Intent, Op, Rules};
 
 pub fn run(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let lines = 1..=text.split('\n').count();
-    if let Ok(ours) = document::from_file::<Value>(&text) {
-        assert_eq!(Ok(ours), toml::from_str(&text));
-    }
     match Config::parse("unstick.toml", &text) {
         Ok(config) => assert!(config.settings(None).timeout.is_none_or(f64::is_finite)),
         Err(error) => assert!(lines.contains(&error.line)),

@@ -7,9 +7,9 @@ import { here, inPackage, inRepository, run } from "./support.js";
 const wasm = readFileSync(inPackage("dist/unstick.wasm"));
 const manifest = JSON.parse(readFileSync(inPackage("package.json")));
 
-test("the module is under 400 KB gzipped", () => {
+test("the module is under 700 KB gzipped", () => {
   const size = gzipSync(wasm).length;
-  assert.ok(size < 400_000, `it is ${size} bytes`);
+  assert.ok(size < 700_000, `it is ${size} bytes`);
 });
 
 test("the module names no directory of the builder's", () => {

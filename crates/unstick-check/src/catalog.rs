@@ -111,7 +111,7 @@ const DATA: &str = concat!(
 pub(super) fn facts() -> &'static Facts {
     // The test below keeps the data well formed.
     static FACTS: LazyLock<Facts> =
-        LazyLock::new(|| unstick_core::document::from_str(DATA).unwrap_or_default());
+        LazyLock::new(|| toml::from_str(DATA).unwrap_or_default());
     &FACTS
 }
 

@@ -76,13 +76,12 @@
 
 pub mod config;
 pub mod diagnose;
-#[doc(hidden)]
-pub mod document;
 pub mod lifecycle;
 pub mod operation;
 pub mod resource_type;
 mod rules;
 pub mod secrets;
+mod toml_file;
 mod type_table;
 mod vocabulary;
 

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use crate::diagnose::pack::compile::Fault;
+use crate::diagnose::pack::compile::SpannedError;
 use crate::diagnose::pack::index::Index;
 use crate::diagnose::pack::schema::PackDef;
 use crate::diagnose::{self, Rule};
 use crate::lifecycle::{Resource, Shape, Shapes, Tables};
 use crate::resource_type::TypeFacts;
 use crate::type_table::TypeTable;
-use crate::{Diagnosis, Failure, Op};
+use crate::{Diagnosis, Failure, Op, toml_file};
 
 type Pack = PackDef<Resource, Shape, TypeFacts>;
 
@@ -60,11 +60,7 @@ impl Rules {
     pub fn with_pack(&self, file: &str, text: &str) -> Result<Self, PackError> {
         self.lay_over(text).map_err(|(offset, message)| PackError {
             file: file.to_owned(),
-            line: 1 + text
-                .bytes()
-                .take(offset)
-                .filter(|byte| *byte == b'\n')
-                .count(),
+            line: toml_file::line_at(text, offset),
             message,
         })
     }
@@ -95,13 +91,8 @@ impl Rules {
             .unwrap_or_else(|| TypeTable::builtin())
     }
 
-    fn lay_over(&self, text: &str) -> Result<Self, Fault> {
-        let mut pack: Pack = crate::document::from_file(text).map_err(|error| {
-            (
-                error.span().map_or(0, |at| at.start),
-                error.message().to_owned(),
-            )
-        })?;
+    fn lay_over(&self, text: &str) -> Result<Self, SpannedError> {
+        let mut pack: Pack = toml_file::parse(text)?;
         let mut compiler = diagnose::compiler();
         compiler.add(&pack)?;
         let mut rules = self.clone();
@@ -120,7 +111,7 @@ impl Rules {
         Ok(rules)
     }
 
-    fn check_examples(&self, pack: &Pack) -> Result<(), Fault> {
+    fn check_examples(&self, pack: &Pack) -> Result<(), SpannedError> {
         for rule in &pack.rule {
             let Some(example) = &rule.example else {
                 continue;

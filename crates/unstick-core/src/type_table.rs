@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use toml::Spanned;
 
-use crate::diagnose::pack::compile::Fault;
+use crate::diagnose::pack::compile::SpannedError;
 use crate::resource_type::TypeFacts;
 use crate::rules::builtin_tables;
 
@@ -28,7 +28,7 @@ impl TypeTable {
     }
 
     /// This table with a pack's laid over it.
-    pub fn with(&self, pack: &[Spanned<TypeFacts>]) -> Result<Self, Fault> {
+    pub fn with(&self, pack: &[Spanned<TypeFacts>]) -> Result<Self, SpannedError> {
         let mut seen = BTreeSet::new();
         for table in pack {
             let at = table.span().start;

@@ -22,7 +22,9 @@ fn the_builtin_files_together_are_a_valid_pack() {
     let files = folders
         .filter(|path| path.is_dir())
         .flat_map(|path| fs::read_dir(path).unwrap());
-    let texts = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+    let mut files: Vec<_> = files.map(|file| file.unwrap().path()).collect();
+    files.sort_by_key(|file| (file.ends_with("common/errors.toml"), file.clone()));
+    let texts = files.iter().map(|file| fs::read_to_string(file).unwrap());
     // TOML allows one `[words]` table, and a pack may use the built-in sets anyway.
     let tables = texts.filter_map(|text| Some(text.get(text.find("\n[[")?..)?.to_owned()));
     let rules = with(&tables.collect::<String>());

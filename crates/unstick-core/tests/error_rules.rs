@@ -5,7 +5,7 @@
 use std::fmt::Write;
 use std::{env, fs};
 
-use unstick_core::{Effect, Failure, Kind, Op, Rules};
+use unstick_core::{Decision, Effect, Failure, Intent, Kind, Op, Rules};
 
 const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rule-reference.md");
 
@@ -72,7 +72,8 @@ fn the_manuals_packs_load() {
         .collect();
     assert!(packs.len() >= 2);
     for pack in packs {
-        assert!(pack.contains("example = "), "loading runs the example");
+        let has_example = pack.contains("example = ") || !pack.contains("[[rule]]");
+        assert!(has_example, "loading runs the example");
         load(pack);
     }
 }
@@ -203,6 +204,61 @@ fn a_rule_overrules_its_packs_healable_rules_up_to_a_priority() {
 }
 
 #[test]
+fn a_higher_tier_wins_and_then_the_narrower_kind() {
+    let winner = |first: &str, second: &str| {
+        let pack = [("a", first), ("b", second)].map(|(id, fields)| {
+            format!("[[rule]]\nid = '{id}'\nphrases = ['cold']\nremedy = 'Wait.'\n{fields}\n")
+        });
+        fired(&load(&pack.concat()), "cold").unwrap()
+    };
+    let of = |kind: &str, tier: &str| format!("kind = '{kind}'\ntier = '{tier}'");
+    let tiers = [
+        "guess",
+        "status",
+        "generic_phrase",
+        "vendor_phrase",
+        "vendor_code",
+        "engine",
+    ];
+    for pair in tiers.windows(2) {
+        assert_eq!(
+            winner(&of("throttled", pair[0]), &of("invalid", pair[1])),
+            "b"
+        );
+    }
+    let (quota, throttled) = (of("quota", "status"), of("throttled", "status"));
+    assert_eq!(winner(&quota, &throttled), "b");
+    assert_eq!(winner(&quota, &quota), "a");
+    let warning = format!("{quota}\neffect = 'may_have_happened'");
+    assert_eq!(winner(&throttled, &warning), "b");
+    assert_eq!(winner(&quota, "kind = 'busy'\npriority = 49"), "b");
+    assert_eq!(winner(&quota, "kind = 'busy'\npriority = 47"), "a");
+}
+
+#[test]
+fn a_pack_from_the_first_release_behaves_as_it_did() {
+    let rules = load(include_str!("packs/0.1.0.toml"));
+    for (text, winner) in [
+        ("the pump is cold", "acme.cold"),
+        ("the pump is cold and leaks", "acme.leaks"),
+        ("the pump leaks and is jammed", "acme.jammed"),
+        ("the pump is jammed and leaks", "acme.jammed"),
+        ("the pump is cold and warm", "acme.warm"),
+        ("the pump is warm and cold", "acme.cold"),
+        ("the cracked pump is cold", "acme.cracked"),
+        ("the cracked pump leaks", "acme.leaks"),
+        ("AccessDenied: the pump is cracked", "acme.cracked"),
+        ("status 418", "throttled.status"),
+    ] {
+        assert_eq!(fired(&rules, text).as_deref(), Some(winner), "{text}");
+    }
+    let cold = rules.classify(&"the pump is cold".into(), Some(Op::Create));
+    assert_eq!(cold.effect, Effect::Refused);
+    let verdict = rules.decide("acme_pump", "PRIMING", Intent::Delete);
+    assert_eq!((verdict.decision, verdict.listed), (Decision::Wait, true));
+}
+
+#[test]
 fn no_pack_overrides_unsaved_state() {
     for id in ["mine", "terraform.state-not-saved"] {
         let rules = load(&rule("priority = 100\nstatuses = [503]").replace("mine", id));
@@ -240,6 +296,16 @@ fn a_faulty_pack_is_refused_with_its_line() {
         ("codes = [\"*\"]", 5, "start and end with a word"),
         ("statuses = [200]", 5, "from 400 to 599"),
         ("statuses = [418]\noverrules = 50", 6, "not healable"),
+        (
+            "statuses = [418]\npriority = 1\ntier = \"guess\"",
+            6,
+            "not both",
+        ),
+        (
+            "statuses = [418]\ntier = \"high\"",
+            6,
+            "expected one of `guess`",
+        ),
         ("statuses = [418]\npriority = 101", 6, "from 0 to 100"),
         (
             "statuses = [418]\nexample = \"status 429\"",

@@ -75,6 +75,7 @@ fn fields(rule: &Rule) -> Vec<(&'static str, Value)> {
     let mut fields = vec![
         ("id", json!(rule.id)),
         ("kind", json!(rule.kind)),
+        ("tier", json!(rule.tier)),
         ("priority", json!(rule.priority)),
         ("overrules", json!(rule.overrules)),
         ("effect", json!(rule.effect)),

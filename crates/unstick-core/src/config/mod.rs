@@ -174,14 +174,10 @@ impl Config {
 
     /// Reads the TOML `text`; `file` names it in errors.
     pub fn parse(file: &str, text: &str) -> Result<Self, ConfigError> {
-        crate::document::from_file(text).map_err(|error| {
-            let offset = error.span().map_or(0, |span| span.start);
-            let breaks = text.bytes().take(offset).filter(|&byte| byte == b'\n');
-            ConfigError {
-                file: file.to_owned(),
-                line: breaks.count() + 1,
-                message: error.message().to_owned(),
-            }
+        crate::toml_file::parse(text).map_err(|(offset, message)| ConfigError {
+            file: file.to_owned(),
+            line: crate::toml_file::line_at(text, offset),
+            message,
         })
     }
 

@@ -76,14 +76,13 @@ fn unit(name: &str) -> Option<f64> {
         .map(|(_, seconds)| *seconds)
 }
 
-/// A plain decimal. `str::parse` would add 13 kB of tables to the WebAssembly module.
+/// A plain decimal, with no sign or exponent.
 fn number(text: &str) -> Option<f64> {
     let text = text.trim();
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let mut digits = whole.chars().chain(fraction.chars()).peekable();
-    digits.peek()?;
-    let scaled = digits.try_fold(0.0, |n, c| Some(n * 10.0 + f64::from(c.to_digit(10)?)))?;
-    Some(scaled / fraction.bytes().fold(1.0, |scale, _| scale * 10.0)).filter(|n| n.is_finite())
+    let is_plain = text.bytes().all(|b| b.is_ascii_digit() || b == b'.');
+    text.parse()
+        .ok()
+        .filter(|n: &f64| is_plain && n.is_finite())
 }
 
 fn date(text: &str) -> Option<f64> {

@@ -14,8 +14,8 @@ const MAX_SUBJECT_WORDS: usize = 16;
 /// In a step's subject these mark a part of the resource: "creating maintenance config for …".
 const PREPOSITIONS: [u32; 7] = hashes(["for", "of", "in", "on", "to", "from", "with"]);
 
-/// All that is known of the call that failed.
-pub(super) struct Call<'a> {
+/// A failure, split into words, with every pattern that was found in it.
+pub(super) struct ParsedError<'a> {
     pub failure: &'a Failure,
     pub op: Option<Op>,
     pub text: &'a str,
@@ -25,7 +25,7 @@ pub(super) struct Call<'a> {
     pub hits: &'a [Hits<'a>],
 }
 
-impl Call<'_> {
+impl ParsedError<'_> {
     pub fn has(&self, cue: Cue) -> bool {
         self.cues(cue).next().is_some()
     }

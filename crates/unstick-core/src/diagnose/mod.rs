@@ -1,6 +1,9 @@
 //! What an error means.
 //!
-//! An error loses its frame, is split into words once, and is walked through one trie per pack.
+//! A [`Failure`] loses its frame (`frame`), is split into words (`lex`), and is searched for the
+//! patterns of every [`Rule`] (`search`). The match in the highest [`Tier`] gives the kind (`rank`).
+//! Whether the call changed anything is decided apart from that (`effect`). Both go into the
+//! [`Diagnosis`], with the status, ids and zones that the error states (`facts`).
 
 mod case;
 mod delay;
@@ -10,31 +13,33 @@ mod frame;
 mod lex;
 mod missing;
 pub(crate) mod pack;
+mod rank;
 mod request;
 mod search;
 mod types;
 
 pub use pack::index::Rule;
-pub use pack::schema::EngineError;
+pub use pack::schema::{EngineError, Tier};
 pub use types::{Diagnosis, Failure};
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use crate::{Action, Effect, Kind, Op};
-use effect::Call;
+use effect::ParsedError;
 use frame::Plain;
 use pack::compile::Compiler;
 use pack::index::Index;
 use pack::schema::Cue;
-use search::{Background, Hit, Hits, Streams};
+use search::{Hits, Streams};
 
 /// The most bytes of one error, with its causes, that are diagnosed. A larger one is `unknown`.
 pub const MAX_ERROR_BYTES: usize = 1 << 20;
 
-static BUILTIN: LazyLock<Index> = LazyLock::new(|| {
+static BUILTIN: Index = {
+    use pack::index::Node;
     use std::borrow::Cow::Borrowed;
     include!(concat!(env!("OUT_DIR"), "/builtin_index.rs"))
-});
+};
 
 /// A compiler for a user's pack, which may use the built-in word sets.
 pub(crate) fn compiler() -> Compiler {
@@ -54,7 +59,7 @@ pub(crate) fn classify(packs: &[Arc<Index>], failure: &Failure, op: Option<Op>) 
     let hits: Vec<_> = layers(packs)
         .map(|index| Hits::find(index, &streams))
         .collect();
-    let call = Call {
+    let error = ParsedError {
         failure,
         op,
         text,
@@ -62,19 +67,21 @@ pub(crate) fn classify(packs: &[Arc<Index>], failure: &Failure, op: Option<Op>) 
         statuses: &statuses,
         hits: &hits,
     };
-    let best = best_rule(&call, packs, plain.last_exception);
+    let best = rank::best_match(&error, plain.last_exception, |rule, layer| {
+        in_force(rule, layer, packs)
+    });
 
     let mut diagnosis = match best {
-        Some((rule, hit)) => recognised(&call, rule, hit.evidence(text, &streams)),
+        Some((rule, hit)) => recognised(&error, rule, hit.evidence(text, &streams)),
         None => unknown("No rule knows this error. Read it, and add a rule if it can be healed."),
     };
     let matches = hits.iter().flat_map(|hits| hits.rules(op));
     let known_codes = matches.filter(|(_, hit)| hit.is_code());
     let fired_code = known_codes
-        .max_by_key(|(rule, _)| rule.priority)
+        .max_by_key(|(rule, _)| rule.strength())
         .map(|(_, hit)| hit.offset);
-    add_facts(&mut diagnosis, &call, fired_code);
-    diagnosis.engine_error = engine_error(&call);
+    add_facts(&mut diagnosis, &error, fired_code);
+    diagnosis.engine_error = engine_error(&error);
     diagnosis.address = plain
         .address
         .clone()
@@ -83,13 +90,13 @@ pub(crate) fn classify(packs: &[Arc<Index>], failure: &Failure, op: Option<Op>) 
 }
 
 /// Only the title counts, since a provisioner's output can quote the errors of another run.
-fn engine_error(call: &Call) -> Option<EngineError> {
+fn engine_error(error: &ParsedError) -> Option<EngineError> {
     let is_label = |token: &&lex::Token| {
         token.word == const { pack::words::hash(b"error") }
-            || token.text(call.text).starts_with("terraform-provider-")
+            || token.text(error.text).starts_with("terraform-provider-")
     };
-    let title = call.tokens.iter().take_while(is_label).count();
-    let matches = call.hits.iter().flat_map(|hits| hits.rules(call.op));
+    let title = error.tokens.iter().take_while(is_label).count();
+    let matches = error.hits.iter().flat_map(|hits| hits.rules(error.op));
     let mut in_title = matches.filter(|(_, hit)| hit.is_phrase() && hit.first <= title);
     in_title.find_map(|(rule, _)| rule.engine_error)
 }
@@ -117,46 +124,6 @@ fn flatten(failure: &Failure) -> Plain {
     plain
 }
 
-fn best_rule<'a>(
-    call: &Call<'a>,
-    packs: &[Arc<Index>],
-    last_exception: usize,
-) -> Option<(&'a Rule, Hit)> {
-    let worded = [
-        (Cue::Deleting, Op::Delete),
-        (Cue::Creating, Op::Create),
-        (Cue::Updating, Op::Update),
-    ];
-    let op = call
-        .op
-        .or_else(|| Some(worded.iter().find(|(cue, _)| call.has(*cue))?.1));
-    let background = &Background::new(last_exception, call.hits.first(), call.text, call.tokens);
-    let candidates = call.hits.iter().enumerate().flat_map(|(layer, hits)| {
-        hits.rules(op).filter_map(move |(rule, hit)| {
-            let rank = (is_final(rule, layer), layer, background.rank(rule, &hit));
-            in_force(rule, layer, packs).then_some((rank, rule, hit))
-        })
-    });
-    let (mut healable, mut permanent, mut overruled) = (None, None, None);
-    for candidate @ ((_, layer, _), rule, hit) in candidates {
-        if rule.overrules.is_some() && !background.contains(rule, &hit) {
-            overruled = overruled.max(rule.overrules.map(|priority| (layer, priority)));
-        }
-        let best = if rule.kind.healable() {
-            &mut healable
-        } else {
-            &mut permanent
-        };
-        if best.is_none_or(|(best, _, _)| candidate.0 >= best) {
-            *best = Some(candidate);
-        }
-    }
-    let healable = healable.filter(|((_, layer, rank), ..)| Some((*layer, rank.0)) > overruled);
-    (healable.into_iter().chain(permanent))
-        .max_by_key(|(rank, ..)| *rank)
-        .map(|(_, rule, hit)| (rule, hit))
-}
-
 pub(crate) fn rules_in_force(packs: &[Arc<Index>]) -> Vec<&Rule> {
     let all = layers(packs).enumerate().flat_map(|(layer, index)| {
         index
@@ -170,17 +137,12 @@ pub(crate) fn rules_in_force(packs: &[Arc<Index>]) -> Vec<&Rule> {
 }
 
 fn layers(packs: &[Arc<Index>]) -> impl Iterator<Item = &Index> {
-    std::iter::once(&*BUILTIN).chain(packs.iter().map(Arc::as_ref))
-}
-
-/// No pack may make it look safe to go on when state was not saved.
-fn is_final(rule: &Rule, layer: usize) -> bool {
-    layer == 0 && rule.priority == 100
+    std::iter::once(&BUILTIN).chain(packs.iter().map(Arc::as_ref))
 }
 
 /// Whether no newer pack has a rule with the same id.
 fn in_force(rule: &Rule, layer: usize, packs: &[Arc<Index>]) -> bool {
-    is_final(rule, layer)
+    rule.is_final(layer)
         || !packs
             .iter()
             .skip(layer)
@@ -194,13 +156,15 @@ fn defines(index: &Index, id: &str) -> bool {
     found.is_ok()
 }
 
-fn recognised(call: &Call, rule: &Rule, evidence: String) -> Diagnosis {
-    let effect = call.effect(rule);
-    let (action, remedy) = match action(rule.kind, call.op, effect) {
-        Action::Done if missing::is_another_thing(call.text, call.failure.request.as_deref()) => (
-            Action::Inspect,
-            "What is missing may not be what was being deleted. Check whether that still exists.",
-        ),
+fn recognised(error: &ParsedError, rule: &Rule, evidence: String) -> Diagnosis {
+    let effect = error.effect(rule);
+    let (action, remedy) = match action(rule.kind, error.op, effect) {
+        Action::Done if missing::is_another_thing(error.text, error.failure.request.as_deref()) => {
+            (
+                Action::Inspect,
+                "What is missing may not be what was being deleted. Check whether that still exists.",
+            )
+        }
         Action::Done => (
             Action::Done,
             "It is already gone. Confirm that with a read, and carry on.",
@@ -233,18 +197,18 @@ fn action(kind: Kind, op: Option<Op>, effect: Effect) -> Action {
     }
 }
 
-fn add_facts(diagnosis: &mut Diagnosis, call: &Call, fired_code: Option<u32>) {
-    let Call {
+fn add_facts(diagnosis: &mut Diagnosis, error: &ParsedError, fired_code: Option<u32>) {
+    let ParsedError {
         failure,
         text,
         tokens,
         ..
-    } = *call;
+    } = *error;
     let mut headers = failure.chain().flat_map(|failure| &failure.headers);
     let header_id = headers.find(|(name, _)| facts::is_request_id_header(name));
     let given_code = failure.chain().find_map(|failure| failure.code.as_deref());
     let given_status = failure.chain().find_map(|failure| failure.status);
-    diagnosis.status = given_status.or(call.statuses.last().map(|(status, _)| *status));
+    diagnosis.status = given_status.or(error.statuses.last().map(|(status, _)| *status));
     diagnosis.code = given_code
         .or_else(|| facts::code(text, tokens, fired_code))
         .map(String::from);
@@ -258,7 +222,7 @@ fn add_facts(diagnosis: &mut Diagnosis, call: &Call, fired_code: Option<u32>) {
         .or_else(|| delay::from_text(text, tokens));
     diagnosis.resources = facts::resources(text, tokens);
     diagnosis.zones = facts::zones(text, tokens);
-    let listed = call.hits.iter().find_map(|hits| hits.cue(Cue::Blockers));
+    let listed = error.hits.iter().find_map(|hits| hits.cue(Cue::Blockers));
     if let (Kind::InUse, Some(listed)) = (diagnosis.kind, listed) {
         diagnosis.blockers = facts::blockers(text, tokens, listed.first);
     }

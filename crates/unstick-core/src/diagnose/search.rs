@@ -1,10 +1,8 @@
-//! Finds the rule of one pack that best explains an error.
+//! Finds every pattern of one pack that an error has.
 
-use std::ops::Range;
-
-use super::lex::{CODE, CODE_KEYS, KEY, MIXED, MUTE, STOPS, Token};
+use super::lex::{CODE, KEY, MUTE, STOPS, Token};
 use super::pack::index::{self, ENDS, Index, Rule, STARTS};
-use super::pack::schema::Cue;
+use super::pack::schema::{Cue, Tier};
 use super::pack::words::{code_parts, hash, hashes, is_code_ending};
 use crate::{Kind, Op};
 
@@ -12,10 +10,6 @@ use crate::{Kind, Op};
 const GAPS: [usize; 2] = [2, 9];
 const NO_WORD: u32 = u32::MAX;
 const NEGATIONS: [u32; 4] = hashes(["not", "no", "never", "longer"]);
-/// The most that a match in the [`Background`] counts for.
-const BACKGROUND_PRIORITY: u8 = 25;
-/// The most that a word counts for if it may be a name: less than a message, more than a status.
-const NAME_PRIORITY: u8 = 48;
 
 /// An error as the three runs of tokens that the trie's roots are for.
 pub(super) struct Streams<'a> {
@@ -128,6 +122,11 @@ impl Hit {
         tokens.filter_map(move |(token, place)| (matched >> place & 1 == 0).then_some(token))
     }
 
+    /// Where its rule is among those of the pack.
+    pub fn rule_place(&self) -> usize {
+        self.accept as usize >> 2
+    }
+
     pub fn is_phrase(&self) -> bool {
         self.root == index::PHRASES
     }
@@ -196,7 +195,7 @@ impl<'a> Hits<'a> {
     pub fn rules(&self, op: Option<Op>) -> impl Iterator<Item = (&'a Rule, Hit)> {
         let matches = self.all.iter().filter(|hit| hit.accept & 3 == index::MATCH);
         matches.filter_map(move |hit| {
-            let rule = self.index.rules.get(hit.accept as usize >> 2)?;
+            let rule = self.index.rules.get(hit.rule_place())?;
             let has = |role| self.conditions.binary_search(&(hit.accept | role)).is_ok();
             let among = |ops: &[Op]| op.is_some_and(|op| ops.contains(&op));
             let for_op = (rule.ops.is_empty() || among(&rule.ops)) && !among(&rule.not_ops);
@@ -208,99 +207,10 @@ impl<'a> Hits<'a> {
     /// Whether a connection or a server failed on the way, whatever the final answer was.
     pub fn saw_broken_request(&self, op: Option<Op>) -> bool {
         self.rules(op).any(|(rule, hit)| {
-            let firm = hit.root != index::STATUSES && rule.priority >= 50;
+            let firm = hit.root != index::STATUSES && rule.strength() > Tier::Status.strength();
             firm && rule.kind == Kind::Transient && rule.effect.is_none() && !rule.refuses_request
         })
     }
-}
-
-/// The stretches of an error in which a match counts for little.
-pub(super) struct Background<'a> {
-    text: &'a str,
-    tokens: &'a [Token],
-    /// Where the last exception starts, if it was raised while another was being handled.
-    last_exception: usize,
-    /// What the tool was working on, as in "setting deletion protection:".
-    subjects: [Range<u32>; 4],
-    /// What it was waiting for, which can show a failure but never one that heals.
-    awaited: Range<u32>,
-}
-
-impl<'a> Background<'a> {
-    pub fn new(
-        last_exception: usize,
-        hits: Option<&Hits>,
-        text: &'a str,
-        tokens: &'a [Token],
-    ) -> Self {
-        let subject = |cue| subject(tokens.get(hits?.cue(cue)?.first..)?);
-        let steps = [Cue::Creating, Cue::Updating, Cue::Deleting, Cue::Reading];
-        Self {
-            text,
-            tokens,
-            last_exception,
-            subjects: steps.map(|cue| subject(cue).unwrap_or_default()),
-            awaited: subject(Cue::LaterStep).unwrap_or_default(),
-        }
-    }
-
-    /// Higher wins. Between equals, stopping beats retrying, and then a cause, which comes later,
-    /// beats its wrapper.
-    pub fn rank(&self, rule: &Rule, hit: &Hit) -> (u8, u8, bool, u32) {
-        let (limit, among_names) = if self.contains(rule, hit) {
-            (BACKGROUND_PRIORITY, 0)
-        } else if rule.priority > NAME_PRIORITY && self.may_be_name(hit) {
-            (NAME_PRIORITY, rule.priority)
-        } else {
-            (u8::MAX, 0)
-        };
-        (
-            rule.priority.min(limit),
-            among_names,
-            !rule.kind.healable(),
-            hit.offset,
-        )
-    }
-
-    /// Whether the match is one `lower_case` word that nothing labels as a code.
-    fn may_be_name(&self, hit: &Hit) -> bool {
-        if hit.root != index::CODES && hit.matched != 1 {
-            return false;
-        }
-        let at = self.tokens.partition_point(|token| token.end <= hit.offset);
-        let Some(token) = self.tokens.get(at).filter(|token| token.has(MIXED)) else {
-            return false;
-        };
-        let previous = self.tokens.get(at.wrapping_sub(1));
-        let word = token.text(self.text).as_bytes();
-        word.contains(&b'_')
-            && !word.iter().any(u8::is_ascii_uppercase)
-            && !previous.is_some_and(|key| CODE_KEYS.contains(&key.word))
-    }
-
-    pub fn contains(&self, rule: &Rule, hit: &Hit) -> bool {
-        let handled = (hit.offset as usize) < self.last_exception;
-        let in_subject = self
-            .subjects
-            .iter()
-            .any(|subject| subject.contains(&hit.offset))
-            || rule.kind.healable() && self.awaited.contains(&hit.offset);
-        handled || in_subject && hit.root == index::PHRASES
-    }
-}
-
-/// What lies between the verb that opens `step` and a colon, if that is only a name for a thing.
-fn subject(step: &[Token]) -> Option<Range<u32>> {
-    const CLAUSES: [u32; 8] = hashes(["is", "are", "was", "has", "because", "since", "not", "it"]);
-    let words = step
-        .iter()
-        .take(12)
-        .take_while(|token| !CLAUSES.contains(&token.word));
-    let last = words
-        .skip(1)
-        .find(|token| token.has(KEY | STOPS))
-        .filter(|token| token.has(KEY))?;
-    Some(step.first()?.end..last.end)
 }
 
 /// Whether the word after `token` is denied, not stated.
@@ -354,8 +264,8 @@ impl<'a> Walk<'a> {
             index::MATCH => self
                 .index
                 .rules
-                .get(hit.accept as usize >> 2)
-                .is_some_and(|r| r.priority == 100),
+                .get(hit.rule_place())
+                .is_some_and(|rule| rule.is_unsaved_state() || rule.priority == Some(100)),
             role => role != index::WITH,
         };
         if void {

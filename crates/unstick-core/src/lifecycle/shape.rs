@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::Phase;
-use crate::diagnose::pack::compile::Fault;
+use crate::diagnose::pack::compile::SpannedError;
 use crate::rules::builtin_tables;
 
 /// Anything longer is a message, whose words could be about anything.
@@ -54,7 +54,10 @@ fn terms(pattern: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Shapes {
-    pub fn new(sets: BTreeMap<String, String>, tables: Vec<Spanned<Shape>>) -> Result<Self, Fault> {
+    pub fn new(
+        sets: BTreeMap<String, String>,
+        tables: Vec<Spanned<Shape>>,
+    ) -> Result<Self, SpannedError> {
         let is_valid = |term: &str| match term.strip_prefix('@') {
             Some(set) => sets.contains_key(set),
             None => {

@@ -10,26 +10,25 @@ use super::schema::{PackDef, Patterns, RuleDef};
 use super::words::{code_parts, hash, is_code_ending, spell_out};
 
 /// A byte offset in the pack, and what is wrong there.
-pub(crate) type Fault = (usize, String);
+pub(crate) type SpannedError = (usize, String);
 
-const DEFAULT_PRIORITY: u8 = 60;
 const MAX_ID_BYTES: usize = 200;
-const MAX_STEPS: usize = 24;
+const MAX_TERMS: usize = 24;
 const MAX_GAPS: usize = 3;
 const MAX_OPTIONAL: usize = 4;
 /// A set's words count each time that it is used.
 const MAX_WORDS: usize = 500_000;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
+enum Term {
     /// Any one of these words, with these anchors.
     Word(BTreeSet<u32>, u8),
     /// An index into [`Node::gaps`].
     Gap(usize),
 }
 
-/// Steps, each with whether it is optional.
-type Pattern = Vec<(Step, bool)>;
+/// Terms, each with whether it is optional.
+type Pattern = Vec<(Term, bool)>;
 
 #[derive(Default)]
 pub(crate) struct Compiler {
@@ -37,7 +36,7 @@ pub(crate) struct Compiler {
     rules: Vec<Rule>,
     ids: BTreeMap<String, u32>,
     /// Node numbers count on from the roots.
-    children: BTreeMap<(u32, Step), u32>,
+    children: BTreeMap<(u32, Term), u32>,
     accepts: BTreeSet<(u32, u32)>,
     words: usize,
 }
@@ -54,7 +53,7 @@ impl Compiler {
     }
 
     /// Adds a pack. It may use the word sets of those added before it.
-    pub fn add<R, S, T>(&mut self, pack: &PackDef<R, S, T>) -> Result<(), Fault> {
+    pub fn add<R, S, T>(&mut self, pack: &PackDef<R, S, T>) -> Result<(), SpannedError> {
         self.sets.extend(pack.words.clone());
         for (cue, phrases) in &pack.cues {
             self.add_phrases(phrases, (*cue as u32) << 2 | index::CUE)?;
@@ -62,11 +61,14 @@ impl Compiler {
         pack.rule.iter().try_for_each(|rule| self.add_rule(rule))
     }
 
-    fn add_rule(&mut self, def: &RuleDef) -> Result<(), Fault> {
+    fn add_rule(&mut self, def: &RuleDef) -> Result<(), SpannedError> {
         check(def)?;
         let place = self.rules.len() as u32;
         if self.ids.insert(def.id.get_ref().clone(), place).is_some() {
-            return Err(fault(&def.id, format!("rule {} is defined twice", def.id)));
+            return Err(error_at(
+                &def.id,
+                format!("rule {} is defined twice", def.id),
+            ));
         }
         let number = place << 2;
         self.add_phrases(&def.phrases, number | index::MATCH)?;
@@ -77,13 +79,14 @@ impl Compiler {
             self.insert(index::CODES, &pattern, number | index::MATCH);
         }
         for status in &def.statuses {
-            let step = one(hash(status.get_ref().to_string().as_bytes()));
-            self.insert(index::STATUSES, &[(step, false)], number | index::MATCH);
+            let term = one(hash(status.get_ref().to_string().as_bytes()));
+            self.insert(index::STATUSES, &[(term, false)], number | index::MATCH);
         }
         self.rules.push(Rule {
             id: def.id.get_ref().clone().into(),
             kind: def.kind,
-            priority: (def.priority.as_ref()).map_or(DEFAULT_PRIORITY, |given| *given.get_ref()),
+            tier: def.tier,
+            priority: def.priority.as_ref().map(|given| *given.get_ref()),
             overrules: def.overrules.as_ref().map(|given| *given.get_ref()),
             effect: def.effect,
             refuses_request: def.refuses_request,
@@ -97,7 +100,7 @@ impl Compiler {
         Ok(())
     }
 
-    fn add_phrases(&mut self, phrases: &Patterns, accept: u32) -> Result<(), Fault> {
+    fn add_phrases(&mut self, phrases: &Patterns, accept: u32) -> Result<(), SpannedError> {
         for phrase in phrases {
             let pattern = self.phrase_pattern(phrase.get_ref()).and_then(checked);
             let pattern = pattern.map_err(|why| bad(phrase, &why))?;
@@ -117,8 +120,8 @@ impl Compiler {
         let separates = |c: char| c.is_whitespace() || ",;=()[]{}<>\"`".contains(c);
         for term in phrase.split(separates) {
             match term {
-                "*" => pattern.push((Step::Gap(0), false)),
-                ".." => pattern.push((Step::Gap(1), false)),
+                "*" => pattern.push((Term::Gap(0), false)),
+                ".." => pattern.push((Term::Gap(1), false)),
                 _ => self.push_term(term, &mut pattern)?,
             }
         }
@@ -135,15 +138,15 @@ impl Compiler {
         match spelled.as_slice() {
             [] | [[None, _]] => {}
             [[Some(verb), Some(not)]] if !optional => {
-                pattern.push((Step::Word([*verb].into(), starts), false));
-                pattern.push((Step::Word([*not].into(), ends), false));
+                pattern.push((Term::Word([*verb].into(), starts), false));
+                pattern.push((Term::Word([*not].into(), ends), false));
             }
             _ => {
                 let single =
                     |spelled: &[Option<u32>; 2]| spelled[0].filter(|_| spelled[1].is_none());
                 let words = spelled.iter().map(single).collect::<Option<_>>();
                 let words = words.ok_or("an article or a contraction cannot be an alternative")?;
-                pattern.push((Step::Word(words, starts | ends), optional));
+                pattern.push((Term::Word(words, starts | ends), optional));
             }
         }
         Ok(())
@@ -173,8 +176,8 @@ impl Compiler {
         Ok(forms)
     }
 
-    fn insert(&mut self, from: u32, pattern: &[(Step, bool)], accept: u32) {
-        let Some(((step, optional), rest)) = pattern.split_first() else {
+    fn insert(&mut self, from: u32, pattern: &[(Term, bool)], accept: u32) {
+        let Some(((term, optional), rest)) = pattern.split_first() else {
             self.accepts.insert((from, accept));
             return;
         };
@@ -182,7 +185,7 @@ impl Compiler {
             self.insert(from, rest, accept);
         }
         let unused = index::STATUSES + 1 + self.children.len() as u32;
-        let child = *self.children.entry((from, step.clone())).or_insert(unused);
+        let child = *self.children.entry((from, term.clone())).or_insert(unused);
         self.insert(child, rest, accept);
     }
 
@@ -190,13 +193,13 @@ impl Compiler {
         // One node more than is used, to end the last one's ranges.
         let mut nodes = vec![Node::default(); index::STATUSES as usize + 2 + self.children.len()];
         let mut edges = Vec::new();
-        for ((from, step), &to) in &self.children {
-            match step {
-                Step::Word(words, anchors) => {
+        for ((from, term), &to) in &self.children {
+            match term {
+                Term::Word(words, anchors) => {
                     edges.extend(words.iter().map(|&word| (*from, word, to)));
                     (nodes.get_mut(to as usize).into_iter()).for_each(|n| n.anchors = *anchors);
                 }
-                Step::Gap(size) => {
+                Term::Gap(size) => {
                     let gap = (nodes.get_mut(*from as usize)).and_then(|n| n.gaps.get_mut(*size));
                     gap.into_iter().for_each(|gap| *gap = to);
                 }
@@ -237,15 +240,15 @@ fn number_words(edges: &mut [(u32, u32, u32)]) -> Vec<u32> {
     words
 }
 
-fn one(word: u32) -> Step {
-    Step::Word([word].into(), 0)
+fn one(word: u32) -> Term {
+    Term::Word([word].into(), 0)
 }
 
 fn code_pattern(code: &str) -> Pattern {
     let mut pattern = Pattern::new();
     for piece in code.split('*').filter(|piece| !piece.is_empty()) {
         if !pattern.is_empty() {
-            pattern.push((Step::Gap(1), false));
+            pattern.push((Term::Gap(1), false));
         }
         let parts = code_parts(piece.as_bytes()).filter_map(|(from, to)| piece.get(from..to));
         pattern.extend(parts.map(|part| (one(hash(part.as_bytes())), false)));
@@ -259,11 +262,11 @@ fn code_pattern(code: &str) -> Pattern {
         let keeps_meaning = last.is_some_and(|word| !word.eq_ignore_ascii_case("error"));
         pattern.truncate(pattern.len() - usize::from(keeps_meaning));
     }
-    if let (false, Some((Step::Word(_, anchors), _))) = (code.starts_with('*'), pattern.first_mut())
+    if let (false, Some((Term::Word(_, anchors), _))) = (code.starts_with('*'), pattern.first_mut())
     {
         *anchors |= index::STARTS;
     }
-    if let (true, Some((Step::Word(_, anchors), _))) = (exact, pattern.last_mut()) {
+    if let (true, Some((Term::Word(_, anchors), _))) = (exact, pattern.last_mut()) {
         *anchors |= index::ENDS;
     }
     pattern
@@ -271,10 +274,10 @@ fn code_pattern(code: &str) -> Pattern {
 
 fn checked(pattern: Pattern) -> Result<Pattern, String> {
     let required: Vec<_> = pattern.iter().filter(|(_, optional)| !optional).collect();
-    let is_word = |end: Option<&&(Step, bool)>| matches!(end, Some((Step::Word(..), _)));
+    let is_word = |end: Option<&&(Term, bool)>| matches!(end, Some((Term::Word(..), _)));
     let gaps = pattern
         .iter()
-        .filter(|(step, _)| matches!(step, Step::Gap(_)));
+        .filter(|(term, _)| matches!(term, Term::Gap(_)));
     if !is_word(required.first()) || !is_word(required.last()) {
         Err("it must start and end with a word that is not optional".into())
     } else if required
@@ -282,8 +285,8 @@ fn checked(pattern: Pattern) -> Result<Pattern, String> {
         .any(|pair| !is_word(pair.first()) && !is_word(pair.last()))
     {
         Err("two gaps need a word between them".into())
-    } else if pattern.len() > MAX_STEPS {
-        Err(format!("it has more than {MAX_STEPS} words"))
+    } else if pattern.len() > MAX_TERMS {
+        Err(format!("it has more than {MAX_TERMS} words"))
     } else if gaps.count() > MAX_GAPS {
         Err(format!("it has more than {MAX_GAPS} gaps"))
     } else if pattern.len() - required.len() > MAX_OPTIONAL {
@@ -293,34 +296,40 @@ fn checked(pattern: Pattern) -> Result<Pattern, String> {
     }
 }
 
-fn check(def: &RuleDef) -> Result<(), Fault> {
+fn check(def: &RuleDef) -> Result<(), SpannedError> {
     let id = def.id.get_ref();
     let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if !(1..=MAX_ID_BYTES).contains(&id.len()) || !id.chars().all(allowed) {
         let why = format!("id {id:?} must be up to 200 letters, digits, '.', '_' and '-'");
-        return Err(fault(&def.id, why));
+        return Err(error_at(&def.id, why));
     }
     if def.phrases.is_empty() && def.codes.is_empty() && def.statuses.is_empty() {
         let why = format!("rule {id} needs phrases, codes or statuses");
-        return Err(fault(&def.id, why));
+        return Err(error_at(&def.id, why));
     }
     if def.remedy.get_ref().trim().lines().count() != 1 {
-        return Err(fault(&def.remedy, "remedy must be one line".into()));
+        return Err(error_at(&def.remedy, "remedy must be one line".into()));
     }
     if let Some(priority) = def.priority.as_ref().filter(|given| *given.get_ref() > 100) {
-        return Err(fault(priority, "priority must be from 0 to 100".into()));
+        return Err(error_at(priority, "priority must be from 0 to 100".into()));
+    }
+    if let (Some(priority), Some(_)) = (&def.priority, def.tier) {
+        return Err(error_at(
+            priority,
+            "a rule has either a tier or a priority, not both".into(),
+        ));
     }
     let misplaced = |given: &&Spanned<u8>| *given.get_ref() > 100 || def.kind.healable();
     if let Some(overrules) = def.overrules.as_ref().filter(misplaced) {
         let why = "overrules must be from 0 to 100, in a rule whose kind is not healable";
-        return Err(fault(overrules, why.into()));
+        return Err(error_at(overrules, why.into()));
     }
     match def
         .statuses
         .iter()
         .find(|s| !(400..600).contains(s.get_ref()))
     {
-        Some(status) => Err(fault(status, "a status must be from 400 to 599".into())),
+        Some(status) => Err(error_at(status, "a status must be from 400 to 599".into())),
         None => Ok(()),
     }
 }
@@ -345,10 +354,10 @@ fn written(def: &RuleDef) -> Vec<(&'static str, Cow<'static, str>)> {
         .collect()
 }
 
-fn fault<T>(at: &Spanned<T>, why: String) -> Fault {
+fn error_at<T>(at: &Spanned<T>, why: String) -> SpannedError {
     (at.span().start, why)
 }
 
-fn bad(pattern: &Spanned<String>, why: &str) -> Fault {
-    fault(pattern, format!("pattern {:?}: {why}", pattern.get_ref()))
+fn bad(pattern: &Spanned<String>, why: &str) -> SpannedError {
+    error_at(pattern, format!("pattern {:?}: {why}", pattern.get_ref()))
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::schema::EngineError;
+use super::schema::{EngineError, Tier};
 use crate::vocabulary::{Effect, Kind, Op};
 
 /// What marks one kind of error.
@@ -12,8 +12,10 @@ pub struct Rule {
     pub id: Cow<'static, str>,
     /// What an error that matches is.
     pub kind: Kind,
-    /// Of the rules of one pack that match, the highest wins.
-    pub priority: u8,
+    /// Of the rules of one pack that match, the one in the highest tier wins.
+    pub tier: Option<Tier>,
+    /// A number that a user's pack may give in place of a tier.
+    pub priority: Option<u8>,
     /// While the rule matches, its pack's healable rules up to this priority do not count.
     pub overrules: Option<u8>,
     /// The effect of the whole call, where this error alone shows it.
@@ -35,7 +37,6 @@ pub struct Rule {
 
 impl Rule {
     /// What the pack has under `phrases`, `codes`, `statuses`, `with`, `unless` or `example`.
-    /// In WASM, the built-in rules leave these out.
     pub fn written(&self, key: &str) -> impl Iterator<Item = &str> {
         let entries = self.written.iter().filter(move |(found, _)| *found == key);
         entries.map(|(_, text)| &**text)

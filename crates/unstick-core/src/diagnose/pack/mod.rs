@@ -4,6 +4,5 @@
 
 pub(crate) mod compile;
 pub(crate) mod index;
-pub(crate) mod packed;
 pub(crate) mod schema;
 pub(crate) mod words;

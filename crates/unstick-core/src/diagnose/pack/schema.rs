@@ -33,6 +33,7 @@ pub(crate) struct PackDef<R, S, T> {
 pub(crate) struct RuleDef {
     pub id: Spanned<String>,
     pub kind: Kind,
+    pub tier: Option<Tier>,
     pub priority: Option<Spanned<u8>>,
     pub overrules: Option<Spanned<u8>>,
     pub effect: Option<Effect>,
@@ -55,6 +56,24 @@ pub(crate) struct RuleDef {
     pub unless: Patterns,
     pub remedy: Spanned<String>,
     pub example: Option<Spanned<String>>,
+}
+
+/// How much a rule's match proves, from least to most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tier {
+    /// Loose wording, a wrapper around the real cause, or a catch-all status such as 400.
+    Guess,
+    /// An HTTP or gRPC status, or wording that says no more than a status does.
+    Status,
+    /// Wording that names a cause, and that any vendor may use.
+    GenericPhrase,
+    /// A vendor's own sentence, or other wording that only one cause gives.
+    VendorPhrase,
+    /// A vendor's error code, and the sentences that come with it.
+    VendorCode,
+    /// An error of the tool itself, which may quote a cloud's errors.
+    Engine,
 }
 
 /// An error that Terraform or OpenTofu raised itself, as opposed to one that a provider returned.
