@@ -77,7 +77,7 @@ def plans() -> Seeds:
         shutil.copy(ROOT / "tests/e2e/configs/odd-syntax/main.tf", directory)
         subprocess.check_output(["tofu", "plan", "-out=plan"], cwd=directory)
         yield subprocess.check_output(["tofu", "show", "-json", "plan"], cwd=directory)
-    words = set(literals(f"{CHECK}/src/data/facts.toml"))
+    words = set(literals(f"{CORE}/data/*/checks.toml"))
     for kind in sorted(
         word for word in words if re.fullmatch(r"(aws|google|ionoscloud)_\w+", word)
     ):
@@ -179,7 +179,7 @@ def plugin() -> Seeds:
 
 
 def secrets() -> Seeds:
-    yield from literals(f"{CORE}/src/secrets/mod.rs", f"{CORE}/src/secrets/redact.rs")
+    yield from literals(f"{CORE}/src/secrets/known.rs", f"{CORE}/src/secrets/redact.rs")
     yield 'token = <<E\nhunter2\nE\nall = [{ password = "a b\\n${c}" }]\n'
     instance = {"attributes": {"a": ["hunter2"]}, "sensitive_attributes": [[{"value": "a"}]]}
     outputs = {"a": {"sensitive": True, "value": 123456789}}
@@ -197,11 +197,11 @@ TARGETS: dict[str, tuple[Callable[[], Seeds], list[str]]] = {
     "packs": (packs, [f"{CORE}/src/diagnose/pack/*.rs", f"{CORE}/src/vocabulary.rs"]),
     "plans": (
         plans,
-        [f"{CHECK}/src/plan/*.rs", f"{CHECK}/src/data/facts.toml"],
+        [f"{CHECK}/src/plan/*.rs", f"{CORE}/data/*/checks.toml"],
     ),
     "plugin": (plugin, [f"{PLUGIN}/src/*.rs", f"{PLUGIN}/types/*.toml"]),
     "requests": (requests, [f"{RUNTASK}/src/*.rs"]),
-    "secrets": (secrets, [f"{CORE}/src/secrets/mod.rs", f"{CORE}/src/secrets/redact.rs"]),
+    "secrets": (secrets, [f"{CORE}/src/secrets/known.rs", f"{CORE}/src/secrets/redact.rs"]),
 }
 
 

@@ -31,10 +31,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={DATA}");
     let mut compiler = Compiler::default();
     let mut gathered = [("resource", vec![]), ("shape", vec![]), ("type", vec![])];
+    let mut checks = Vec::new();
     for file in pack_files()? {
         let text = fs::read_to_string(&file)?;
         let in_file = |why: String| format!("{}: {why}", file.display());
-        let pack: PackDef<Value, Value, Value> =
+        let pack: PackDef<Value, Value, Value, Value> =
             toml::from_str(&text).map_err(|error| in_file(error.to_string()))?;
         if let Some(rule) = pack
             .rule
@@ -48,6 +49,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             return Err(in_file(why).into());
         }
         compiler.add(&pack).map_err(|(_, why)| in_file(why))?;
+        checks.extend(pack.check);
         for ((_, all), tables) in gathered
             .iter_mut()
             .zip([pack.resource, pack.shape, pack.types])
@@ -56,7 +58,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for (name, tables) in gathered {
+    for (name, tables) in gathered.into_iter().chain([("check", checks)]) {
         fs::write(
             out.join(format!("{name}.json")),
             serde_json::to_vec(&tables)?,

@@ -3,6 +3,7 @@
 use unstick_apply::SecretVariables;
 use unstick_apply::run::Sources;
 use unstick_check::{Configuration, Error, Options, fix};
+use unstick_core::Rules;
 use unstick_core::secrets::Secrets;
 use unstick_hcl::parse_lock_file;
 
@@ -28,9 +29,9 @@ pub fn run(data: &[u8]) {
         crate::json(&report.to_sarif());
     }
 
-    for fixed in fix(&configuration, &Options::default()).files.values() {
+    for fixed in fix(&configuration, Rules::builtin(), &Options::default()).files.values() {
         let again = load(name, fixed).expect("the rewritten file parses");
-        let again = fix(&again, &Options::default());
+        let again = fix(&again, Rules::builtin(), &Options::default());
         assert!(again.files.is_empty(), "one rewrite was not enough");
     }
 }

@@ -3,6 +3,8 @@
 import json
 import os
 import shlex
+import tomllib
+from fnmatch import fnmatch
 
 import jsonschema
 import pytest
@@ -117,6 +119,60 @@ def test_the_rewrite_for_old_versions_runs_only_when_its_resource_goes(workspace
     space.plain(*APPLY, "-replace=null_resource.head").expect()
     space.plain(*APPLY, "-destroy").expect()
     assert log.read_text().split() == ["c", "d+e"]
+
+
+def test_fix_never_makes_the_engine_print_what_a_provider_marks_as_sensitive(workspace):
+    template = """
+        resource "local_sensitive_file" "note" {
+          filename       = "note"
+          content_base64 = "aHVudGVyMg=="
+        }
+        resource "terraform_data" "head" {
+          provisioner "local-exec" {
+            when    = destroy
+            command = "echo ${local_sensitive_file.note.ATTRIBUTE}"
+          }
+        }
+    """
+    marked = template.replace("ATTRIBUTE", "content_base64")
+    space = workspace(hcl=marked, init=False)
+    (found,) = findings(space, "--fix")
+    assert "may mark as sensitive" in found["remedy"]
+    assert "head_destroy" not in (space.dir / "inline.tf").read_text()
+
+    space.write("inline.tf", template.replace("ATTRIBUTE", "filename"))
+    space.unstick("check", "--fix").expect()
+    space.plain("init").expect()
+    commands = (APPLY, ("show",), ("plan", "-destroy"), (*APPLY, "-destroy"))
+    assert "aHVudGVyMg" not in "".join(space.plain(*it).expect().output for it in commands)
+
+
+def marks_sensitive(schema):
+    """Whether an attribute's or a block's schema marks any part of it as sensitive."""
+    inner = schema.get("block") or schema.get("nested_type") or {}
+    parts = [*inner.get("attributes", {}).values(), *inner.get("block_types", {}).values()]
+    return schema.get("sensitive", False) or any(map(marks_sensitive, parts))
+
+
+@one_engine
+def test_no_attribute_that_fix_copies_is_sensitive_in_its_providers_schema(workspace):
+    providers = ("aws", "google", "kubernetes", "local", "null")
+    space = workspace(hcl="\n".join(f'provider "{name}" {{}}' for name in providers))
+    schemas = json.loads(space.plain("providers", "schema", "-json").expect().stdout)
+    packs = (REPOSITORY / "crates/unstick-core/data").glob("*/checks.toml")
+    tables = [t for pack in packs for t in tomllib.loads(pack.read_text())["check"].get("fix", [])]
+    copied = {}
+    for provider in schemas["provider_schemas"].values():
+        for kind in ("resource_schemas", "data_source_schemas"):
+            for name, schema in provider[kind].items():
+                own = [t for t in tables if any(fnmatch(name, it) for it in t["types"])]
+                parts = schema["block"].get("attributes", {}) | schema["block"].get(
+                    "block_types", {}
+                )
+                for part in {"id"}.union(*(t.get("not_sensitive", []) for t in own)) & set(parts):
+                    copied[kind, name, part] = marks_sensitive(parts[part])
+    assert ("resource_schemas", "aws_instance", "public_ip") in copied
+    assert [key for key, is_sensitive in copied.items() if is_sensitive] == []
 
 
 def test_a_moved_connection_is_valid(workspace):

@@ -118,7 +118,11 @@ impl Checker {
             .configuration
             .as_ref()
             .ok_or("found no configuration")?;
-        to_json(&check::fix(configuration, &options(overrides)?))
+        to_json(&check::fix(
+            configuration,
+            &self.rules,
+            &options(overrides)?,
+        ))
     }
 
     /// The `Report` under a list of `Overrides`, and whether it fails them, as a pair.

@@ -47,8 +47,8 @@ pub struct Finding {
 type CheckId = &'static str;
 
 fn known_check<'de, D: Deserializer<'de>>(deserializer: D) -> Result<CheckId, D::Error> {
-    let check = super::catalog::find(&String::deserialize(deserializer)?);
-    let id = check.map(|check| check.id.as_str());
+    let check = super::checks::find(&String::deserialize(deserializer)?);
+    let id = check.map(|check| check.id);
     id.ok_or_else(|| serde::de::Error::custom("there is no such check"))
 }
 

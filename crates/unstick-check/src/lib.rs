@@ -1,22 +1,37 @@
 //! Finds, before the apply, what will get stuck.
 //!
-//! Build a [`Configuration`], read a [`Plan`] with a [`PlanReader`], and give either or both to
-//! [`check`]. The checks are described in `data/checks.toml`, and what they know of resource types
-//! is in `data/facts.toml`.
+//! There are two inputs. A [`Configuration`] is the modules' files, which a [`Loader`] asks for one
+//! directory at a time. A [`Plan`] is what a [`PlanReader`] keeps of the output of `show -json`.
+//! [`check`] runs every [`Check`] in the [`catalog`] on either or both, and returns a [`Report`] of
+//! [`Finding`]s, without those that [`Options`] or a comment suppress. [`fix`] returns a [`Fix`], which
+//! has the files' new texts. The crate does no I/O: `unstick-fs` reads and writes the files.
+//!
+//! Each check is one file in `checks/`. What the checks know of resource types comes from the
+//! packs in [`Rules`].
 
-mod catalog;
 mod checks;
+mod collector;
 mod configuration;
+mod context;
+mod definition;
 mod finding;
 mod fix;
+mod hazards;
 mod plan;
+mod providers;
 mod sarif;
 mod suppress;
 
+use std::collections::BTreeSet;
+
 use unstick_core::Rules;
 
-pub use catalog::{Check, catalog};
+use collector::Collector;
+use context::Context;
+
+pub use checks::catalog;
 pub use configuration::{Configuration, Loader, MAX_FILE_BYTES, Provisioned};
+pub use definition::{Check, Example, Needs};
 pub use finding::{Finding, Location, Report};
 pub use fix::{Fix, FixNote, fix};
 pub use plan::{Plan, PlanReader};
@@ -42,7 +57,7 @@ pub enum Error {
     #[error("no .tf, .tf.json or .tofu files in {0}")]
     NoFiles(String),
     /// The options name a check that does not exist.
-    #[error("there is no check {0:?} to ignore; the checks are: {ids}", ids = catalog::ids())]
+    #[error("there is no check {0:?} to ignore; the checks are: {ids}", ids = checks::ids())]
     UnknownCheck(String),
 }
 
@@ -60,14 +75,45 @@ pub struct Input<'a> {
 /// Runs every check.
 pub fn check(input: Input<'_>, rules: &Rules, options: &Options) -> Result<Report, Error> {
     let mut named = options.ignore.iter().chain(options.ignore_at.keys());
-    if let Some(id) = named.find(|id| catalog::find(id).is_none()) {
+    if let Some(id) = named.find(|id| checks::find(id).is_none()) {
         return Err(Error::UnknownCheck(id.clone()));
     }
-    let mut report = checks::run(input, rules, options);
-    if let Some(configuration) = input.configuration {
-        report.files = configuration.files.len();
-        report.missing_modules.clone_from(&configuration.missing);
+    let empty = Configuration::default();
+    let context = Context {
+        written: input.configuration.unwrap_or(&empty),
+        planned: input.plan.map_or(&empty, |plan| &plan.outline),
+        plan: input.plan,
+        rules,
+        now: input.now,
+    };
+    let (mut found, mut suppressed) = (Vec::new(), 0);
+    for check in catalog() {
+        let mut findings = Collector {
+            id: check.id,
+            severity: check.severity,
+            remedy: check.remedy,
+            configuration: context.written,
+            options,
+            found: &mut found,
+            suppressed: &mut suppressed,
+            places: BTreeSet::new(),
+        };
+        (check.run)(&context, &mut findings);
     }
-    report.resources = input.plan.map_or(0, |plan| plan.resources);
-    Ok(report)
+    found.sort_by(|a, b| order(a).cmp(&order(b)));
+    Ok(Report {
+        findings: found.into_iter().map(|(_, finding)| finding).collect(),
+        suppressed,
+        files: context.written.files.len(),
+        resources: input.plan.map_or(0, |plan| plan.resources),
+        missing_modules: context.written.missing.clone(),
+    })
+}
+
+fn order((position, finding): &(usize, Finding)) -> (Option<(&str, usize)>, usize) {
+    let place = finding.location.as_ref();
+    (
+        place.map(|at| (at.file.as_str(), at.bytes.start)),
+        *position,
+    )
 }

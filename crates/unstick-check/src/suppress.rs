@@ -1,9 +1,8 @@
 //! Suppression by option and by comment.
 
 use super::Options;
-use super::configuration::{Block, Configuration, Place, normalize};
+use super::configuration::{Block, Configuration, MARKER, Place, normalize};
 
-pub const MARKER: &str = "unstick:ignore";
 const MAX_COMMENT_LINES: usize = 200;
 
 /// Whether `options` turn `check` off for this address or file.
@@ -16,7 +15,7 @@ pub fn by_option(options: &Options, check: &str, address: &str, file: Option<&st
     options.ignore.iter().any(|id| id == check)
         || places.any(|place| {
             beneath(address, place, &['.', '['])
-                || beneath(&super::plan::without_keys(address), place, &['.'])
+                || beneath(&unstick_hcl::without_keys(address), place, &['.'])
                 || file.is_some_and(|file| match normalize(place).as_str() {
                     "." => !place.is_empty() && !file.starts_with("../"),
                     place => beneath(file, place, &['/']),

@@ -74,6 +74,7 @@
 //! # Ok::<(), unstick_core::operation::OperationError>(())
 //! ```
 
+pub mod check_facts;
 pub mod config;
 pub mod diagnose;
 pub mod lifecycle;

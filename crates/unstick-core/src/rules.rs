@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
+use crate::check_facts::CheckFacts;
 use crate::diagnose::pack::compile::SpannedError;
 use crate::diagnose::pack::index::Index;
 use crate::diagnose::pack::schema::PackDef;
@@ -13,7 +14,7 @@ use crate::resource_type::TypeFacts;
 use crate::type_table::TypeTable;
 use crate::{Diagnosis, Failure, Op, toml_file};
 
-type Pack = PackDef<Resource, Shape, TypeFacts>;
+type Pack = PackDef<Resource, Shape, TypeFacts, CheckFacts>;
 
 /// One sort of table from all the files in `data/`, which the build script gathers as JSON.
 pub(crate) fn builtin_tables<T: DeserializeOwned>(json: &str) -> Vec<T> {
@@ -42,6 +43,8 @@ pub struct Rules {
     pub(crate) shapes: Vec<Arc<Shapes>>,
     /// `None` until a pack changes the built-in table, which is parsed when first consulted.
     types: Option<Arc<TypeTable>>,
+    /// The `check` tables of users' packs, oldest first.
+    pub(crate) checks: Vec<Arc<CheckFacts>>,
 }
 
 impl Rules {
@@ -52,6 +55,7 @@ impl Rules {
             tables: Tables::builtin(),
             shapes: Vec::new(),
             types: None,
+            checks: Vec::new(),
         };
         &BUILTIN
     }
@@ -100,6 +104,7 @@ impl Rules {
             let shapes = Shapes::new(compiler.sets.clone(), std::mem::take(&mut pack.shape))?;
             rules.shapes.push(Arc::new(shapes));
         }
+        rules.checks.extend(pack.check.take().map(Arc::new));
         if !pack.types.is_empty() {
             rules.types = Some(Arc::new(self.types().with(&pack.types)?));
         }

@@ -10,12 +10,16 @@ use crate::Expression;
 /// A stretch of one of a configuration's files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Place {
+    /// The file's index, as it was given to the parser.
     pub file: usize,
+    /// The offset of the first byte.
     pub start: usize,
+    /// The offset after the last byte.
     pub end: usize,
 }
 
 impl Place {
+    /// A range of the file with the index `file`.
     pub fn new(file: usize, Range { start, end }: Range<usize>) -> Self {
         Self { file, start, end }
     }
@@ -31,24 +35,31 @@ impl Default for Place {
 /// A reference such as `aws_subnet.a[0].id`, without its indexes.
 #[derive(Debug, Clone)]
 pub struct Reference {
+    /// Its names, in order.
     pub parts: Vec<String>,
+    /// Where it is written.
     pub place: Place,
 }
 
 impl Reference {
+    /// Its names, for matching against a pattern.
     pub fn words(&self) -> Vec<&str> {
         self.parts.iter().map(String::as_str).collect()
     }
 }
 
+/// An argument: `name = value`.
 #[derive(Debug, Default)]
 pub struct Attribute {
+    /// What stands before the `=`.
     pub name: String,
     /// The name and the value.
     pub place: Place,
+    /// The value alone.
     pub value: Place,
     /// The value if it is a literal, or the literal strings in it; else null.
     pub literal: Value,
+    /// What the value refers to.
     pub references: Vec<Reference>,
     /// The value parsed again, for the few whose members matter. Its spans start from `value`.
     pub parsed: OnceLock<Option<Box<Expression>>>,
@@ -67,30 +78,40 @@ impl Attribute {
     }
 }
 
+/// A block, such as `resource "aws_vpc" "a" { … }`.
 #[derive(Debug, Default)]
 pub struct Block {
+    /// The first word, such as `resource`.
     pub kind: String,
+    /// The words between that and the body.
     pub labels: Vec<String>,
     /// The kind and the labels.
     pub header: Place,
+    /// The header and the body.
     pub whole: Place,
+    /// Its own arguments.
     pub attributes: Vec<Attribute>,
+    /// The blocks directly within it.
     pub blocks: Vec<Block>,
 }
 
 impl Block {
+    /// Its own argument of this name.
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes.iter().find(|a| a.name == name)
     }
 
+    /// That argument, if it is a literal string.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.attribute(name)?.literal.as_str()
     }
 
+    /// The label at `index`, or else an empty string.
     pub fn label(&self, index: usize) -> &str {
         self.labels.get(index).map_or("", String::as_str)
     }
 
+    /// The blocks of this kind directly within it.
     pub fn nested(&self, kind: &'static str) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(move |block| block.kind == kind)
     }

@@ -1,10 +1,10 @@
 //! Blocks and attributes.
 
-use super::{Cursor, Fault, check_labels};
+use crate::cursor::{Cursor, SyntaxError, check_labels};
 use crate::{Attribute, Block, Place};
 
 impl Cursor<'_> {
-    pub fn file(&mut self, file: usize) -> Result<Vec<Block>, Fault> {
+    pub fn file(&mut self, file: usize) -> Result<Vec<Block>, SyntaxError> {
         let mut root = Block::default();
         self.lines(file, &mut root)?;
         match self.peek() {
@@ -14,7 +14,7 @@ impl Cursor<'_> {
     }
 
     /// Reads one attribute or block a line, up to a `}` or the end.
-    fn lines(&mut self, file: usize, into: &mut Block) -> Result<(), Fault> {
+    fn lines(&mut self, file: usize, into: &mut Block) -> Result<(), SyntaxError> {
         loop {
             while self.eat("\n") {}
             if matches!(self.peek(), None | Some(b'}')) {
@@ -34,7 +34,12 @@ impl Cursor<'_> {
         }
     }
 
-    fn attribute(&mut self, file: usize, start: usize, name: String) -> Result<Attribute, Fault> {
+    fn attribute(
+        &mut self,
+        file: usize,
+        start: usize,
+        name: String,
+    ) -> Result<Attribute, SyntaxError> {
         self.require("=")?;
         let value = self.expression()?;
         Ok(Attribute {
@@ -47,7 +52,7 @@ impl Cursor<'_> {
         })
     }
 
-    fn block(&mut self, file: usize, start: usize, kind: String) -> Result<Block, Fault> {
+    fn block(&mut self, file: usize, start: usize, kind: String) -> Result<Block, SyntaxError> {
         let mut block = Block {
             kind,
             ..Block::default()
@@ -73,7 +78,7 @@ impl Cursor<'_> {
         Ok(block)
     }
 
-    fn label(&mut self) -> Result<String, Fault> {
+    fn label(&mut self) -> Result<String, SyntaxError> {
         if self.peek() != Some(b'"') {
             return self.name("`=`, a label or `{`").map(str::to_owned);
         }

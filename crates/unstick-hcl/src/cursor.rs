@@ -1,7 +1,5 @@
 //! A position in the text, and the tokens that can be taken there.
 
-use super::Fault;
-
 const MAX_DEPTH: usize = 128;
 
 pub struct Cursor<'a> {
@@ -76,7 +74,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    pub fn require(&mut self, token: &str) -> Result<(), Fault> {
+    pub fn require(&mut self, token: &str) -> Result<(), SyntaxError> {
         if self.eat(token) {
             Ok(())
         } else {
@@ -90,7 +88,7 @@ impl<'a> Cursor<'a> {
             .then_some(name)
     }
 
-    pub fn name(&mut self, what: &str) -> Result<&'a str, Fault> {
+    pub fn name(&mut self, what: &str) -> Result<&'a str, SyntaxError> {
         let Some(name) = self.name_ahead() else {
             return self.expected(what);
         };
@@ -105,8 +103,8 @@ impl<'a> Cursor<'a> {
     /// Runs `parse` one level deeper.
     pub fn nested<T>(
         &mut self,
-        parse: impl FnOnce(&mut Self) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        parse: impl FnOnce(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<T, SyntaxError> {
         if self.depth == MAX_DEPTH {
             return self.expected(&format!("at most {MAX_DEPTH} levels of nesting"));
         }
@@ -124,15 +122,32 @@ impl<'a> Cursor<'a> {
         result
     }
 
-    pub fn expected<T>(&self, what: &str) -> Result<T, Fault> {
+    pub fn expected<T>(&self, what: &str) -> Result<T, SyntaxError> {
         Err(self.fault(self.next_start(), what))
     }
 
-    pub fn fault(&self, offset: usize, expected: &str) -> Fault {
+    pub fn fault(&self, offset: usize, expected: &str) -> SyntaxError {
         let before = self.text.as_bytes().get(..offset).unwrap_or_default();
-        Fault {
+        SyntaxError {
             line: memchr::memchr_iter(b'\n', before).count() + 1,
             message: format!("expected {expected}"),
         }
+    }
+}
+
+/// Why a text does not parse. The message never quotes the text, which may hold a secret.
+#[derive(Debug)]
+pub struct SyntaxError {
+    /// The line at fault, from 1.
+    pub line: usize,
+    /// What was expected there.
+    pub message: String,
+}
+
+/// Refuses the labels of the block at `offset` if they are long, since every finding repeats them.
+pub fn check_labels(labels: &[String], text: &str, offset: usize) -> Result<(), SyntaxError> {
+    match labels.iter().map(String::len).sum() {
+        ..=1024_usize => Ok(()),
+        _ => Err(Cursor::new(text).fault(offset, "labels of at most 1 KiB")),
     }
 }

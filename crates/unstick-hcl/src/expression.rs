@@ -1,13 +1,14 @@
 //! Expressions. Nothing is evaluated, so operators need no precedence.
 
-use super::{Cursor, Expression, Fault, Kind, Step, StepKind};
+use crate::cursor::Cursor;
+use crate::{Accessor, AccessorKind, Expression, ExpressionKind, SyntaxError};
 
 const OPERATORS: [&str; 13] = [
     "==", "!=", "<=", ">=", "&&", "||", "<", ">", "+", "-", "*", "/", "%",
 ];
 
-pub fn guarded(head: Expression, names: Vec<String>, rest: Vec<Expression>) -> Kind {
-    Kind::Guarded {
+pub fn guarded(head: Expression, names: Vec<String>, rest: Vec<Expression>) -> ExpressionKind {
+    ExpressionKind::Guarded {
         head: Box::new(head),
         names,
         rest,
@@ -16,14 +17,14 @@ pub fn guarded(head: Expression, names: Vec<String>, rest: Vec<Expression>) -> K
 
 impl Cursor<'_> {
     /// What was read from `start` to here.
-    pub fn since(&self, start: usize, kind: Kind) -> Expression {
+    pub fn since(&self, start: usize, kind: ExpressionKind) -> Expression {
         Expression {
             span: start..self.at,
             kind,
         }
     }
 
-    pub fn expression(&mut self) -> Result<Expression, Fault> {
+    pub fn expression(&mut self) -> Result<Expression, SyntaxError> {
         self.nested(|cursor| {
             let condition = cursor.operation()?;
             if !cursor.eat("?") {
@@ -39,7 +40,7 @@ impl Cursor<'_> {
         })
     }
 
-    fn operation(&mut self) -> Result<Expression, Fault> {
+    fn operation(&mut self) -> Result<Expression, SyntaxError> {
         let first = self.operand()?;
         let (start, mut rest, mut is_logical) = (first.span.start, Vec::new(), false);
         loop {
@@ -58,10 +59,10 @@ impl Cursor<'_> {
             return Ok(self.since(start, guarded(first, Vec::new(), rest)));
         }
         rest.insert(0, first);
-        Ok(self.since(start, Kind::Group(rest)))
+        Ok(self.since(start, ExpressionKind::Group(rest)))
     }
 
-    fn operand(&mut self) -> Result<Expression, Fault> {
+    fn operand(&mut self) -> Result<Expression, SyntaxError> {
         let start = self.next_start();
         while matches!(self.peek(), Some(b'!' | b'-')) {
             self.take(1);
@@ -69,26 +70,28 @@ impl Cursor<'_> {
         let term = self.term()?;
         let steps = self.steps()?;
         let operand = match term.kind {
-            Kind::Reference(root, _) => self.since(term.span.start, Kind::Reference(root, steps)),
+            ExpressionKind::Reference(root, _) => {
+                self.since(term.span.start, ExpressionKind::Reference(root, steps))
+            }
             _ if steps.is_empty() => term,
             _ => {
                 let indexes = steps.into_iter().filter_map(|step| match step.kind {
-                    StepKind::Index(index) => Some(index),
+                    AccessorKind::Index(index) => Some(index),
                     _ => None,
                 });
                 self.since(
                     start,
-                    Kind::Group([term].into_iter().chain(indexes).collect()),
+                    ExpressionKind::Group([term].into_iter().chain(indexes).collect()),
                 )
             }
         };
         if operand.span.start == start {
             return Ok(operand);
         }
-        Ok(self.since(start, Kind::Group(vec![operand])))
+        Ok(self.since(start, ExpressionKind::Group(vec![operand])))
     }
 
-    fn steps(&mut self) -> Result<Vec<Step>, Fault> {
+    fn steps(&mut self) -> Result<Vec<Accessor>, SyntaxError> {
         let mut steps = Vec::new();
         loop {
             let start = self.at;
@@ -97,28 +100,32 @@ impl Cursor<'_> {
                 [b'.', ..] => self.dotted()?,
                 [b'[', ..] => self.enclosed("]", |cursor| {
                     if cursor.eat("*") {
-                        Ok(StepKind::Splat)
+                        Ok(AccessorKind::Splat)
                     } else {
-                        cursor.expression().map(StepKind::Index)
+                        cursor.expression().map(AccessorKind::Index)
                     }
                 })?,
                 _ => return Ok(steps),
             };
-            steps.push(Step { start, kind });
+            steps.push(Accessor { start, kind });
         }
     }
 
-    fn dotted(&mut self) -> Result<StepKind, Fault> {
+    fn dotted(&mut self) -> Result<AccessorKind, SyntaxError> {
         self.take(1);
         if self.eat("*") {
-            return Ok(StepKind::Splat);
+            return Ok(AccessorKind::Splat);
         }
         let start = self.next_start();
         match digits(self.ahead()) {
-            0 => Ok(StepKind::Name(self.name("an attribute's name")?.to_owned())),
+            0 => Ok(AccessorKind::Name(
+                self.name("an attribute's name")?.to_owned(),
+            )),
             length => {
                 self.take(length);
-                Ok(StepKind::Index(self.since(start, Kind::Constant)))
+                Ok(AccessorKind::Index(
+                    self.since(start, ExpressionKind::Constant),
+                ))
             }
         }
     }
@@ -127,8 +134,8 @@ impl Cursor<'_> {
     fn enclosed<T>(
         &mut self,
         closer: &str,
-        parse: impl FnOnce(&mut Self) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        parse: impl FnOnce(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<T, SyntaxError> {
         self.take(1);
         self.with_breaks(false, |cursor| {
             let inside = parse(cursor)?;
@@ -136,17 +143,17 @@ impl Cursor<'_> {
         })
     }
 
-    fn term(&mut self) -> Result<Expression, Fault> {
+    fn term(&mut self) -> Result<Expression, SyntaxError> {
         let start = self.next_start();
         let kind = match self.peek() {
             Some(b'"') => return self.quoted(),
             Some(b'<') => return self.heredoc(),
-            Some(b'(') => Kind::Group(vec![self.enclosed(")", Self::expression)?]),
+            Some(b'(') => ExpressionKind::Group(vec![self.enclosed(")", Self::expression)?]),
             Some(b'[') => self.enclosed("]", |cursor| {
                 if cursor.keyword("for") {
                     cursor.repetition(false)
                 } else {
-                    cursor.list(b']').map(Kind::Tuple)
+                    cursor.list(b']').map(ExpressionKind::Tuple)
                 }
             })?,
             Some(b'{') => self.enclosed("}", |cursor| {
@@ -158,33 +165,33 @@ impl Cursor<'_> {
             })?,
             Some(b'0'..=b'9') => {
                 self.take(number(self.ahead()));
-                Kind::Constant
+                ExpressionKind::Constant
             }
             _ => self.named()?,
         };
         Ok(self.since(start, kind))
     }
 
-    fn named(&mut self) -> Result<Kind, Fault> {
+    fn named(&mut self) -> Result<ExpressionKind, SyntaxError> {
         let mut name = self.name("an expression")?.to_owned();
         while self.eat("::") {
             name += "::";
             name += self.name("a function's name")?;
         }
         if self.peek() == Some(b'(') {
-            return Ok(Kind::Call(
+            return Ok(ExpressionKind::Call(
                 name,
                 self.enclosed(")", |cursor| cursor.list(b')'))?,
             ));
         }
         Ok(match name.as_str() {
-            "true" | "false" => Kind::Bool(name == "true"),
-            "null" => Kind::Constant,
-            _ => Kind::Reference(name, Vec::new()),
+            "true" | "false" => ExpressionKind::Bool(name == "true"),
+            "null" => ExpressionKind::Constant,
+            _ => ExpressionKind::Reference(name, Vec::new()),
         })
     }
 
-    fn list(&mut self, closer: u8) -> Result<Vec<Expression>, Fault> {
+    fn list(&mut self, closer: u8) -> Result<Vec<Expression>, SyntaxError> {
         let mut items = Vec::new();
         while self.peek() != Some(closer) {
             items.push(self.expression()?);
@@ -195,7 +202,7 @@ impl Cursor<'_> {
         Ok(items)
     }
 
-    fn object(&mut self) -> Result<Kind, Fault> {
+    fn object(&mut self) -> Result<ExpressionKind, SyntaxError> {
         let mut members = Vec::new();
         loop {
             while self.eat("\n") {}
@@ -203,10 +210,10 @@ impl Cursor<'_> {
                 break;
             }
             let mut key = self.expression()?;
-            if let Kind::Reference(name, steps) = &mut key.kind
+            if let ExpressionKind::Reference(name, steps) = &mut key.kind
                 && steps.is_empty()
             {
-                key.kind = Kind::Text(std::mem::take(name));
+                key.kind = ExpressionKind::Text(std::mem::take(name));
             }
             if !self.eat(":") {
                 self.require("=")?;
@@ -216,11 +223,11 @@ impl Cursor<'_> {
                 break;
             }
         }
-        Ok(Kind::Object(members))
+        Ok(ExpressionKind::Object(members))
     }
 
     /// What follows `for`: the collection, and the names that are bound.
-    pub fn loop_head(&mut self) -> Result<(Expression, Vec<String>), Fault> {
+    pub fn loop_head(&mut self) -> Result<(Expression, Vec<String>), SyntaxError> {
         let mut names = vec![self.name("a name after `for`")?.to_owned()];
         if self.eat(",") {
             names.push(self.name("a second name after `for`")?.to_owned());
@@ -231,7 +238,7 @@ impl Cursor<'_> {
         Ok((self.expression()?, names))
     }
 
-    fn repetition(&mut self, is_object: bool) -> Result<Kind, Fault> {
+    fn repetition(&mut self, is_object: bool) -> Result<ExpressionKind, SyntaxError> {
         let (collection, names) = self.loop_head()?;
         self.require(":")?;
         let mut body = vec![self.expression()?];

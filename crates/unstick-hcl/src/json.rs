@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Attribute, Block, Place, Reference};
-use crate::Fault;
+use crate::SyntaxError;
 
 /// How many labels a block of `kind` has within `parent`, for the blocks that the checks read.
 fn label_count(parent: &str, kind: &str) -> Option<usize> {
@@ -22,9 +22,10 @@ fn label_count(parent: &str, kind: &str) -> Option<usize> {
     }
 }
 
-pub fn parse(text: &str, file: usize) -> Result<Vec<Block>, Fault> {
+/// The blocks of the `.tf.json` file with the index `file`.
+pub fn parse(text: &str, file: usize) -> Result<Vec<Block>, SyntaxError> {
     // Parsing it whole first bounds the nesting and gives a fault its line.
-    let fault = |line, message| Err(Fault { line, message });
+    let fault = |line, message| Err(SyntaxError { line, message });
     match serde_json::from_str(text) {
         Ok(Value::Object(_) | Value::Array(_)) => {}
         Ok(_) => return fault(1, "expected a JSON object".to_owned()),
@@ -46,7 +47,7 @@ impl<'a> Reader<'a> {
         Place::new(self.file, start..start + raw.len())
     }
 
-    fn fill(&self, block: &mut Block, body: &'a str) -> Result<(), Fault> {
+    fn fill(&self, block: &mut Block, body: &'a str) -> Result<(), SyntaxError> {
         for (key, value) in members(body) {
             let name = unquote(key);
             if let Some(labels) = label_count(&block.kind, &name) {
@@ -81,8 +82,8 @@ impl<'a> Reader<'a> {
         header: Place,
         value: &'a str,
         into: &mut Vec<Block>,
-    ) -> Result<(), Fault> {
-        crate::check_labels(labels, self.text, header.start)?;
+    ) -> Result<(), SyntaxError> {
+        crate::cursor::check_labels(labels, self.text, header.start)?;
         if let Some(missing) = missing.checked_sub(1) {
             for (key, value) in members(value) {
                 let labels = [labels, &[unquote(key)]].concat();
@@ -117,7 +118,7 @@ impl<'a> Reader<'a> {
                 self.references(key, into);
                 self.references(member, into);
             }
-        } else if let Ok(template) = crate::parse_template(&unquote(value)) {
+        } else if let Ok(template) = crate::parse::parse_template(&unquote(value)) {
             let found = template.references(self.file);
             let place = self.place(value);
             into.extend(found.into_iter().map(|r| Reference { place, ..r }));

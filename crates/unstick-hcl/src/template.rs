@@ -1,7 +1,8 @@
 //! Quoted strings and heredocs.
 
 use super::expression::guarded;
-use super::{Cursor, Expression, Fault, Kind};
+use crate::cursor::Cursor;
+use crate::{Expression, ExpressionKind, SyntaxError};
 
 /// What ends a template.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,12 +20,12 @@ enum Stop<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn quoted(&mut self) -> Result<Expression, Fault> {
+    pub fn quoted(&mut self) -> Result<Expression, SyntaxError> {
         self.take(1);
         self.template(self.at - 1, End::Quote)
     }
 
-    pub fn heredoc(&mut self) -> Result<Expression, Fault> {
+    pub fn heredoc(&mut self) -> Result<Expression, SyntaxError> {
         let start = self.next_start();
         if !self.eat("<<-") && !self.eat("<<") {
             return self.expected("an expression");
@@ -37,7 +38,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads the rest of the template that opened at `start`.
-    pub fn template(&mut self, start: usize, end: End<'a>) -> Result<Expression, Fault> {
+    pub fn template(&mut self, start: usize, end: End<'a>) -> Result<Expression, SyntaxError> {
         let mut parts = Vec::new();
         if self.parts(start, end, &mut parts)? != Stop::End {
             return self.expected("an `if` or `for` before this directive");
@@ -45,11 +46,11 @@ impl<'a> Cursor<'a> {
         let kind = match parts.as_mut_slice() {
             [
                 Expression {
-                    kind: Kind::Text(text),
+                    kind: ExpressionKind::Text(text),
                     ..
                 },
-            ] if !matches!(end, End::Heredoc(_)) => Kind::Text(std::mem::take(text)),
-            _ => Kind::Template(parts),
+            ] if !matches!(end, End::Heredoc(_)) => ExpressionKind::Text(std::mem::take(text)),
+            _ => ExpressionKind::Template(parts),
         };
         Ok(self.since(start, kind))
     }
@@ -59,12 +60,12 @@ impl<'a> Cursor<'a> {
         opened: usize,
         end: End<'a>,
         into: &mut Vec<Expression>,
-    ) -> Result<Stop<'a>, Fault> {
+    ) -> Result<Stop<'a>, SyntaxError> {
         loop {
             let (start, mut text) = (self.at, String::new());
             let is_over = self.literal(end, &mut text);
             let is_over = is_over.map_err(|what| self.fault(opened, what))?;
-            into.push(self.since(start, Kind::Text(text)));
+            into.push(self.since(start, ExpressionKind::Text(text)));
             if is_over {
                 return Ok(Stop::End);
             }
@@ -90,7 +91,10 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes what `parse` reads and the `}` after it.
-    fn braced<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
+    fn braced<T>(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<T, SyntaxError> {
         self.with_breaks(false, |cursor| {
             let inside = parse(cursor)?;
             cursor.eat("~");
@@ -104,7 +108,7 @@ impl<'a> Cursor<'a> {
         opened: usize,
         end: End<'a>,
         closer: &str,
-    ) -> Result<Vec<Expression>, Fault> {
+    ) -> Result<Vec<Expression>, SyntaxError> {
         self.nested(|cursor| {
             let (start, mut parts) = (cursor.at, Vec::new());
             let mut stop = cursor.parts(opened, end, &mut parts)?;
@@ -114,7 +118,7 @@ impl<'a> Cursor<'a> {
             if stop != Stop::Directive(closer) {
                 return Err(cursor.fault(start, &format!("`%{{{closer}}}`")));
             }
-            Ok(vec![cursor.since(start, Kind::Template(parts))])
+            Ok(vec![cursor.since(start, ExpressionKind::Template(parts))])
         })
     }
 

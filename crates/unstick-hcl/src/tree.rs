@@ -6,89 +6,110 @@ use serde_json::Value;
 
 use crate::{Place, Reference};
 
+/// A node of an expression.
 #[derive(Debug)]
 pub struct Expression {
+    /// Its offsets in the parsed text.
     pub span: Range<usize>,
-    pub kind: Kind,
+    /// What it is, with its parts.
+    pub kind: ExpressionKind,
 }
 
+/// The sorts of expression.
 #[derive(Debug)]
-pub enum Kind {
+pub enum ExpressionKind {
+    /// `true` or `false`.
     Bool(bool),
     /// A number or `null`.
     Constant,
     /// A string with no interpolation, a literal part of a template, or a bare object key.
     Text(String),
+    /// A string with interpolations or directives.
     Template(Vec<Expression>),
     /// A name and the steps from it.
-    Reference(String, Vec<Step>),
+    Reference(String, Vec<Accessor>),
+    /// A function's name and arguments.
     Call(String, Vec<Expression>),
+    /// Keys and values.
     Object(Vec<(Expression, Expression)>),
+    /// A list in brackets.
     Tuple(Vec<Expression>),
     /// Anything else whose parts are all evaluated, such as parentheses or arithmetic.
     Group(Vec<Expression>),
     /// A conditional, a `for` or a logical operation: `head` decides whether `rest` is evaluated,
     /// with `names` bound.
     Guarded {
+        /// The condition or the collection.
         head: Box<Expression>,
+        /// The variables of a `for`.
         names: Vec<String>,
+        /// The parts that depend on `head`.
         rest: Vec<Expression>,
     },
 }
 
+/// One step of a reference into a value.
 #[derive(Debug)]
-pub struct Step {
+pub struct Accessor {
     /// The end of what it steps from.
     pub start: usize,
-    pub kind: StepKind,
+    /// What it selects.
+    pub kind: AccessorKind,
 }
 
+/// The ways to step into a value.
 #[derive(Debug)]
-pub enum StepKind {
+pub enum AccessorKind {
+    /// `.name`
     Name(String),
+    /// `[index]`
     Index(Expression),
+    /// `[*]` or `.*`
     Splat,
 }
 
-impl Step {
+impl Accessor {
+    /// The name, if it steps by one.
     pub fn name(&self) -> Option<&str> {
         match &self.kind {
-            StepKind::Name(name) => Some(name),
+            AccessorKind::Name(name) => Some(name),
             _ => None,
         }
     }
 
+    /// The index, if it steps by one.
     pub fn index(&self) -> Option<&Expression> {
         match &self.kind {
-            StepKind::Index(index) => Some(index),
+            AccessorKind::Index(index) => Some(index),
             _ => None,
         }
     }
 }
 
 impl Expression {
+    /// The string, if it is a literal one.
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Text(text) => Some(text),
+            ExpressionKind::Text(text) => Some(text),
             _ => None,
         }
     }
 
     /// The names in a reference, and none for any other expression.
     pub fn words(&self) -> Vec<&str> {
-        let Kind::Reference(root, steps) = &self.kind else {
+        let ExpressionKind::Reference(root, steps) = &self.kind else {
             return Vec::new();
         };
         [root.as_str()]
             .into_iter()
-            .chain(steps.iter().filter_map(Step::name))
+            .chain(steps.iter().filter_map(Accessor::name))
             .collect()
     }
 
     /// An object's members whose keys are not computed.
     pub fn members(&self) -> impl DoubleEndedIterator<Item = (&str, &Self)> {
         let members = match &self.kind {
-            Kind::Object(members) => members.as_slice(),
+            ExpressionKind::Object(members) => members.as_slice(),
             _ => &[],
         };
         members
@@ -99,29 +120,36 @@ impl Expression {
     /// A boolean, a string, or the strings in an object or a tuple; else null.
     pub fn literal(&self) -> Value {
         match &self.kind {
-            Kind::Bool(flag) => Value::Bool(*flag),
-            Kind::Object(_) => self
+            ExpressionKind::Bool(flag) => Value::Bool(*flag),
+            ExpressionKind::Object(_) => self
                 .members()
                 .filter_map(|(k, v)| Some((k, v.text()?)))
                 .collect(),
-            Kind::Tuple(items) => items.iter().filter_map(Self::text).collect(),
+            ExpressionKind::Tuple(items) => items.iter().filter_map(Self::text).collect(),
             _ => self.text().into(),
         }
     }
 
+    /// The expressions directly within it.
     pub fn children(&self) -> Vec<&Self> {
         match &self.kind {
-            Kind::Bool(_) | Kind::Constant | Kind::Text(_) => Vec::new(),
-            Kind::Template(parts)
-            | Kind::Call(_, parts)
-            | Kind::Tuple(parts)
-            | Kind::Group(parts) => parts.iter().collect(),
-            Kind::Reference(_, steps) => steps.iter().filter_map(Step::index).collect(),
-            Kind::Object(members) => members
+            ExpressionKind::Bool(_) | ExpressionKind::Constant | ExpressionKind::Text(_) => {
+                Vec::new()
+            }
+            ExpressionKind::Template(parts)
+            | ExpressionKind::Call(_, parts)
+            | ExpressionKind::Tuple(parts)
+            | ExpressionKind::Group(parts) => parts.iter().collect(),
+            ExpressionKind::Reference(_, steps) => {
+                steps.iter().filter_map(Accessor::index).collect()
+            }
+            ExpressionKind::Object(members) => members
                 .iter()
                 .flat_map(|(key, value)| [key, value])
                 .collect(),
-            Kind::Guarded { head, rest, .. } => [&**head].into_iter().chain(rest).collect(),
+            ExpressionKind::Guarded { head, rest, .. } => {
+                [&**head].into_iter().chain(rest).collect()
+            }
         }
     }
 
@@ -134,11 +162,11 @@ impl Expression {
 
     fn collect<'a>(&'a self, file: usize, bound: &mut Vec<&'a String>, found: &mut Vec<Reference>) {
         match &self.kind {
-            Kind::Reference(root, _) if !bound.contains(&root) => found.push(Reference {
+            ExpressionKind::Reference(root, _) if !bound.contains(&root) => found.push(Reference {
                 parts: self.words().into_iter().map(str::to_owned).collect(),
                 place: Place::new(file, self.span.clone()),
             }),
-            Kind::Guarded { head, names, rest } => {
+            ExpressionKind::Guarded { head, names, rest } => {
                 head.collect(file, bound, found);
                 bound.extend(names);
                 rest.iter()

@@ -20,8 +20,8 @@ pub(super) struct Event<'a> {
     /// `validate -json` and `pulumi preview --json`.
     diagnostics: Option<Vec<Problem>>,
     diagnostic_event: Option<Problem>,
-    pub resource_pre_event: Option<Step>,
-    pub res_outputs_event: Option<Step>,
+    pub resource_pre_event: Option<PulumiStep>,
+    pub res_outputs_event: Option<PulumiStep>,
     pub sequence: Option<u64>,
     #[serde(borrow)]
     pub msg: Cow<'a, str>,
@@ -101,7 +101,7 @@ impl Problem {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Step {
+pub(super) struct PulumiStep {
     pub metadata: StepMetadata,
 }
 

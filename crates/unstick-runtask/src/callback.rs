@@ -125,7 +125,7 @@ fn summary(report: &Report, errors: usize) -> String {
 fn description(finding: &Finding) -> String {
     let mut checks = check::catalog().iter();
     let entry = checks.find(|check| check.id == finding.check);
-    let title = entry.map_or(finding.check, |check| &check.summary);
+    let title = entry.map_or(finding.check, |check| check.summary);
     match line(&finding.address, LONGEST_NAME).as_str() {
         "" => title.to_owned(),
         address => format!("{address}: {title}"),

@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 
 use super::Place;
 use crate::Location;
-use crate::suppress::MARKER;
 
+/// Starts a comment that turns a check off.
+pub const MARKER: &str = "unstick:ignore";
 const BOM: char = '\u{feff}';
 /// How many bytes apart characters are counted in advance. Generated JSON can be one long line.
 const STRIDE: usize = 256;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::{Block, Configuration, File, LOCK_FILE, Module};
 use crate::Error;
-use unstick_hcl::{self as hcl, Fault, json};
+use unstick_hcl::{self as hcl, SyntaxError, json};
 
 /// The largest configuration file that is read.
 pub const MAX_FILE_BYTES: usize = 16 << 20;
@@ -135,13 +135,13 @@ impl Loader {
 fn parse(file: &File, index: usize) -> Result<Vec<Block>, Error> {
     let parsed = if file.text.len() > MAX_FILE_BYTES {
         let message = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
-        Err(Fault { line: 1, message })
+        Err(SyntaxError { line: 1, message })
     } else if file.is_json() {
         json::parse(&file.text, index)
     } else {
         hcl::parse_file(&file.text, index)
     };
-    parsed.map_err(|Fault { line, message }| {
+    parsed.map_err(|SyntaxError { line, message }| {
         if file.text.contains('\0') {
             return refuse(
                 file,

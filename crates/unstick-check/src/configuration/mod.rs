@@ -6,7 +6,7 @@ mod module;
 
 use std::collections::BTreeMap;
 
-pub(super) use file::File;
+pub(super) use file::{File, MARKER};
 pub(super) use loader::normalize;
 pub use loader::{Loader, MAX_FILE_BYTES};
 pub(super) use module::{Module, qualify};

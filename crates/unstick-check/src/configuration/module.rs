@@ -61,6 +61,12 @@ impl Module {
         blocks.find_map(|block| block.attribute(name))
     }
 
+    /// An argument of `block`, unless an override has the last word on it.
+    pub fn own_argument<'a>(&self, block: &'a Block, name: &str) -> Option<&'a Attribute> {
+        let last = self.argument(&block.address(), name)?;
+        block.attribute(name).filter(|own| own.place == last.place)
+    }
+
     pub fn creates_before_destroy(&self, address: &str) -> bool {
         let blocks = self.declarations(address).rev();
         let mut lifecycles = blocks.flat_map(|block| block.nested("lifecycle"));

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use super::hoist::Inputs;
 use super::{Edit, Subject, splice, takes_keyword};
-use crate::catalog::{covers, facts};
 use crate::configuration::{Block, File, qualify};
 use unstick_hcl as hcl;
 
@@ -97,7 +96,7 @@ fn check_preconditions(subject: Subject<'_>) -> Result<(), String> {
         "under `create_before_destroy`, its own or a dependent's, it would run before the \
          replacement exists"
             .to_owned()
-    } else if !covers(&facts().stable_id, kind) || covers(&facts().without_id, kind) {
+    } else if !subject.rules.has_stable_id(kind) {
         format!("{kind} is not known to have an `id` that changes only when it is replaced")
     } else if subject.configuration.stays_below(module, "0.12.20") {
         "the rewrite needs Terraform 0.12.20: raise `required_version` first".to_owned()

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::secrets::{self, Use};
 use super::{Edit, Subject, is_legal, splice};
-use unstick_hcl::{self as hcl, Expression, Kind, Step, StepKind};
+use unstick_hcl::{self as hcl, Accessor, AccessorKind, Expression, ExpressionKind};
 
 /// How many locals deep a file read is followed, and how many values a companion may hold.
 const MAX_INLINING: usize = 3;
@@ -112,11 +112,13 @@ impl<'w> Walk<'w, '_> {
             return Err(format!("an expression has more than {MAX_NESTING} levels"));
         }
         match &node.kind {
-            Kind::Reference(_, steps) if self.must_move(&node.words()) => {
+            ExpressionKind::Reference(_, steps) if self.must_move(&node.words()) => {
                 self.reference(node, steps, scope)
             }
-            Kind::Call(name, _) if name == "try" || name == "can" => self.catching(node, scope),
-            Kind::Call(name, arguments) => {
+            ExpressionKind::Call(name, _) if name == "try" || name == "can" => {
+                self.catching(node, scope)
+            }
+            ExpressionKind::Call(name, arguments) => {
                 arguments
                     .iter()
                     .enumerate()
@@ -127,12 +129,12 @@ impl<'w> Walk<'w, '_> {
                         )
                     })
             }
-            Kind::Object(members) => members.iter().try_for_each(|(key, value)| {
+            ExpressionKind::Object(members) => members.iter().try_for_each(|(key, value)| {
                 self.visit(key, scope)?;
                 let purpose = key.text().map(Use::under).filter(|p| *p == Use::Secret);
                 self.visit(value, scope.used_as(purpose.unwrap_or(scope.purpose)))
             }),
-            Kind::Template(parts) => {
+            ExpressionKind::Template(parts) => {
                 let (mut lead, mut so_far) = ("", String::new());
                 parts.iter().enumerate().try_for_each(|(index, part)| {
                     let next = parts.get(index + 1).and_then(Expression::text);
@@ -142,7 +144,7 @@ impl<'w> Walk<'w, '_> {
                     self.visit(part, scope.used_as(scope.purpose.after(lead, is_login)))
                 })
             }
-            Kind::Guarded { head, names, rest } => {
+            ExpressionKind::Guarded { head, names, rest } => {
                 self.visit(head, scope)?;
                 self.bound.extend_from_slice(names);
                 let scope = Scope {
@@ -180,7 +182,12 @@ impl<'w> Walk<'w, '_> {
     }
 
     /// Moves a reference, up to the first index that has to stay.
-    fn reference(&mut self, node: &Expression, steps: &[Step], scope: Scope) -> Result<(), String> {
+    fn reference(
+        &mut self,
+        node: &Expression,
+        steps: &[Accessor],
+        scope: Scope,
+    ) -> Result<(), String> {
         let words = node.words();
         if steps.len() < words.len()
             && let Some(inlined) = self.inline(&words, scope)
@@ -188,20 +195,20 @@ impl<'w> Walk<'w, '_> {
             self.edits.push((node.span.clone(), inlined?));
             return Ok(());
         }
-        let stays = |step: &Step| step.index().is_some_and(|index| !self.can_move(index));
+        let stays = |step: &Accessor| step.index().is_some_and(|index| !self.can_move(index));
         let (moved, kept) = steps.split_at(steps.iter().position(stays).unwrap_or(steps.len()));
         if !kept.is_empty()
             && moved
                 .iter()
-                .any(|step| matches!(step.kind, StepKind::Splat))
+                .any(|step| matches!(step.kind, AccessorKind::Splat))
         {
             return Err(format!("`{}` is indexed inside a splat", words.join(".")));
         }
-        for index in kept.iter().filter_map(Step::index) {
+        for index in kept.iter().filter_map(Accessor::index) {
             self.visit(index, scope)?;
         }
         let end = kept.first().map_or(node.span.end, |step| step.start);
-        let named = words.get(..=moved.iter().filter_map(Step::name).count());
+        let named = words.get(..=moved.iter().filter_map(Accessor::name).count());
         let scope = Scope {
             guarded: scope.guarded && moved.len() > 1,
             ..scope
@@ -249,7 +256,7 @@ impl<'w> Walk<'w, '_> {
         // `input` is evaluated whatever the condition, so an absent element must not fail it.
         if scope.guarded {
             expression = format!("try({expression}, null)");
-        } else if expression.contains('\n') && matches!(node.kind, Kind::Reference(..)) {
+        } else if expression.contains('\n') && matches!(node.kind, ExpressionKind::Reference(..)) {
             // Brackets made its line break mere space, which it is not in `input`.
             expression = format!("({expression})");
         }
@@ -279,7 +286,10 @@ impl<'w> Walk<'w, '_> {
             _ => return None,
         };
         let bare = configuration.text(definition.value);
-        let is_call = matches!(hcl::parse_expression(bare).ok()?.kind, Kind::Call(..));
+        let is_call = matches!(
+            hcl::parse_expression(bare).ok()?.kind,
+            ExpressionKind::Call(..)
+        );
         let text = if function.is_empty() && is_call {
             bare.to_owned()
         } else {

@@ -13,11 +13,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use serde::Serialize;
+use unstick_core::Rules;
 
 use super::configuration::{Block, Configuration, Module, Reference, qualify};
 use super::{Options, suppress};
 
-const CHECK: &str = "destroy-provisioner";
+/// The check whose findings are rewritten.
+pub(crate) const CHECK_ID: &str = "destroy-provisioner";
 
 /// What became of one resource.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -47,12 +49,13 @@ type Edit = (Range<usize>, String);
 #[derive(Clone, Copy)]
 struct Subject<'a> {
     configuration: &'a Configuration,
+    rules: &'a Rules,
     module: &'a Module,
     block: &'a Block,
 }
 
 /// Rewrites each illegal destroy-time provisioner that is not suppressed and has a safe rewrite.
-pub fn fix(configuration: &Configuration, options: &Options) -> Fix {
+pub fn fix(configuration: &Configuration, rules: &Rules, options: &Options) -> Fix {
     let mut fix = Fix::default();
     let mut edits = BTreeMap::<_, Vec<Edit>>::new();
     for module in &configuration.modules {
@@ -63,10 +66,10 @@ pub fn fix(configuration: &Configuration, options: &Options) -> Fix {
             };
             let address = qualify(&module.path, &block.address());
             let is_reported = |&(holder, reference): &(&Block, &Reference)| {
-                !suppress::by_option(options, CHECK, &address, Some(&file.path))
+                !suppress::by_option(options, CHECK_ID, &address, Some(&file.path))
                     && !suppress::by_comment(
                         configuration,
-                        CHECK,
+                        CHECK_ID,
                         reference.place,
                         &[block, holder],
                     )
@@ -76,6 +79,7 @@ pub fn fix(configuration: &Configuration, options: &Options) -> Fix {
             }
             let subject = Subject {
                 configuration,
+                rules,
                 module,
                 block,
             };
@@ -109,11 +113,13 @@ pub fn fix(configuration: &Configuration, options: &Options) -> Fix {
 /// Why [`fix`] would decline `block`.
 pub(super) fn obstacle(
     configuration: &Configuration,
+    rules: &Rules,
     module: &Module,
     block: &Block,
 ) -> Option<String> {
     let subject = Subject {
         configuration,
+        rules,
         module,
         block,
     };

@@ -1,10 +1,15 @@
 //! Decides whether a value may be copied into state. When in doubt, it may not.
+//!
+//! Marking the copy as sensitive is no way out: `terraform_data` repeats `input` in `output` without
+//! the mark, and plans print that. So every attribute behind a value must be known not to have one.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use unstick_core::secrets::{is_harmless_name, may_name_secret};
+
 use super::Subject;
-use crate::catalog::facts;
-use crate::configuration::{Attribute, Configuration, Module, Place};
+use crate::configuration::{Attribute, Block, Configuration, Module, Place};
 
 /// The functions whose first argument is a path and whose result is a file's content.
 const FILE_READERS: [&str; 3] = ["file", "filebase64", "templatefile"];
@@ -32,7 +37,7 @@ impl Use {
             "source" | "destination" | "script" | "scripts" | "working_dir"
         ) {
             Self::Path
-        } else if names_secret(name) && !is_public {
+        } else if may_name_secret(name) && !is_public {
             Self::Secret
         } else {
             Self::Plain
@@ -51,7 +56,8 @@ impl Use {
     /// The use of a value that follows `text` in a template with this use.
     pub fn after(self, text: &str, is_login: bool) -> Self {
         let is_flag = is_login || text.trim_end_matches(['"', '\'']).ends_with(" -p");
-        if self == Self::Plain && (is_flag || names(text).next_back().is_some_and(names_secret)) {
+        if self == Self::Plain && (is_flag || names(text).next_back().is_some_and(may_name_secret))
+        {
             Self::Suspect
         } else {
             self
@@ -68,42 +74,6 @@ pub fn completes_login(before: &str, after: &str) -> bool {
 fn names(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     let names = text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '-'));
     names.filter(|name| !name.is_empty())
-}
-
-/// The words of a name in snake, kebab or camel case, in lower case.
-fn words_of(name: &str) -> Vec<String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
-    for c in name.chars() {
-        if after_lower && c.is_ascii_uppercase() {
-            spaced.push('_');
-        }
-        after_lower = c.is_ascii_lowercase();
-        spaced.push(c.to_ascii_lowercase());
-    }
-    let words = spaced.split(|c: char| !c.is_ascii_alphabetic());
-    words
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
-
-fn is_harmless(name: &str) -> bool {
-    let words = words_of(name);
-    let is_public_key = words.ends_with(&["public".into(), "key".into()]);
-    // In Vault, a "secret id" is the secret.
-    let is_secret_id = words.ends_with(&["secret".into(), "id".into()]);
-    let ends_well = words
-        .last()
-        .is_some_and(|w| facts().harmless_endings.contains(w));
-    is_public_key || ends_well && !is_secret_id
-}
-
-fn names_secret(name: &str) -> bool {
-    let words = words_of(name);
-    let joined = words.concat();
-    let mut secrets = facts().secret_words.iter();
-    secrets.any(|secret| words.contains(secret) || secret.len() > 4 && joined.contains(secret))
-        && !is_harmless(name)
 }
 
 fn calls(text: &str, functions: &[&str]) -> bool {
@@ -132,7 +102,7 @@ fn mentions_secret(text: &str) -> bool {
     let pieces = text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
     pieces
         .filter(|piece| !piece.contains('.'))
-        .any(names_secret)
+        .any(may_name_secret)
         || has_login(text)
 }
 
@@ -149,18 +119,20 @@ pub fn check(
     ) {
         return Ok(());
     }
-    let harmless = words.last().is_some_and(|name| is_harmless(name));
+    let harmless = words.last().is_some_and(|name| is_harmless_name(name));
     let mut keys = written.split('"').skip(1).step_by(2);
     let why = match purpose {
-        Use::Secret => Some("is used as a secret"),
-        Use::Suspect if !harmless => Some("is used as a secret"),
-        Use::Plain | Use::Suspect if keys.any(names_secret) => Some("is named like a secret"),
+        Use::Secret => Some("is used as a secret".into()),
+        Use::Suspect if !harmless => Some("is used as a secret".into()),
+        Use::Plain | Use::Suspect if keys.any(may_name_secret) => {
+            Some("is named like a secret".into())
+        }
         _ => Trace::new(subject, purpose != Use::Path).run(words),
     };
     why.map_or(Ok(()), |why| {
         Err(format!(
-            "`{}` {why} and would be copied into state: keep it in a file that the provisioner \
-             reads with `file()`, or in the environment",
+            "`{}` {why} and would be copied into state, where plans print it: keep it in a file \
+             that the provisioner reads with `file()`, or in the environment",
             words.join(".")
         ))
     })
@@ -173,6 +145,9 @@ struct Trace<'a> {
     pending: Vec<(&'a Module, Vec<String>)>,
 }
 
+/// Words that follow a reference's name, and say why it may be a secret.
+type Reason = Cow<'static, str>;
+
 impl<'a> Trace<'a> {
     fn new(subject: Subject<'a>, by_name: bool) -> Self {
         Self {
@@ -182,13 +157,13 @@ impl<'a> Trace<'a> {
         }
     }
 
-    fn run(mut self, words: &[&str]) -> Option<&'static str> {
+    fn run(mut self, words: &[&str]) -> Option<Reason> {
         let start = words.iter().map(|&word| word.to_owned()).collect();
         self.pending.push((self.subject.module, start));
         let mut visited = BTreeSet::new();
         while let Some((module, parts)) = self.pending.pop() {
             if visited.len() == MAX_STEPS {
-                return Some("draws on too many values to rule out a secret,");
+                return Some("draws on too many values to rule out a secret,".into());
             }
             let words: Vec<_> = parts.iter().map(String::as_str).collect();
             if visited.insert((std::ptr::from_ref(module), parts.clone()))
@@ -200,14 +175,14 @@ impl<'a> Trace<'a> {
         None
     }
 
-    fn step(&mut self, module: &'a Module, words: &[&str]) -> Result<(), &'static str> {
-        let harmless = words.last().is_some_and(|name| is_harmless(name));
+    fn step(&mut self, module: &'a Module, words: &[&str]) -> Result<(), Reason> {
+        let harmless = words.last().is_some_and(|name| is_harmless_name(name));
         let (configuration, own) = (self.subject.configuration, self.subject.block);
         match words {
             ["count", ..] | ["each", "key"] | ["path" | "terraform" | "tofu", ..] => Ok(()),
-            ["ephemeral", ..] => Err("is ephemeral"),
-            _ if self.by_name && !harmless && words.iter().any(|name| names_secret(name)) => {
-                Err("is named like a secret, or comes from a value that is,")
+            ["ephemeral", ..] => Err("is ephemeral".into()),
+            _ if self.by_name && !harmless && words.iter().any(|name| may_name_secret(name)) => {
+                Err("is named like a secret, or comes from a value that is,".into())
             }
             ["var", name, fields @ ..] => self.variable(module, name, fields),
             ["local", name, fields @ ..] => self.follow(module, module.local(name), fields),
@@ -221,24 +196,20 @@ impl<'a> Trace<'a> {
                     refuse_marked(callee, &output)?;
                     self.follow(callee, callee.argument(&output, "value"), fields)
                 }
-                None if harmless || !self.by_name => Ok(()),
-                None => Err("comes from a module that was not read, so it may be a secret,"),
+                None => {
+                    Err("comes from a module that was not read, so it may be sensitive,".into())
+                }
             },
             ["self", rest @ ..] => self.attribute(module, &own.address(), rest),
             ["data", kind, name, rest @ ..] => {
                 self.attribute(module, &format!("data.{kind}.{name}"), rest)
             }
             [kind, name, rest @ ..] => self.attribute(module, &format!("{kind}.{name}"), rest),
-            _ => Err("draws on a whole object, which may hold a secret,"),
+            _ => Err("draws on a whole object, which may hold a secret,".into()),
         }
     }
 
-    fn variable(
-        &mut self,
-        module: &'a Module,
-        name: &str,
-        fields: &[&str],
-    ) -> Result<(), &'static str> {
+    fn variable(&mut self, module: &'a Module, name: &str, fields: &[&str]) -> Result<(), Reason> {
         let address = format!("var.{name}");
         refuse_marked(module, &address)?;
         for argument in ["type", "default"] {
@@ -263,23 +234,54 @@ impl<'a> Trace<'a> {
         module: &'a Module,
         address: &str,
         path: &[&str],
-    ) -> Result<(), &'static str> {
+    ) -> Result<(), Reason> {
         let Some((&name, fields)) = path.split_first() else {
-            return Err("draws on a whole object, which may hold a secret,");
+            return Err("draws on a whole object, which may hold a secret,".into());
         };
-        let harmless = path.last().is_some_and(|name| is_harmless(name));
-        let is_opaque = words_of(name)
-            .iter()
-            .any(|w| facts().opaque_words.contains(w));
-        let is_secret_store = names(address).any(names_secret) && !harmless;
+        let harmless = path.last().is_some_and(|name| is_harmless_name(name));
+        let kind = address.rsplit('.').nth(1).unwrap_or_default();
+        if !self.subject.rules.is_not_sensitive(kind, name) {
+            return Err(format!(
+                "holds the `{name}` of {kind}, which its provider may mark as sensitive (no pack \
+                 lists it under `not_sensitive`),"
+            )
+            .into());
+        }
+        let is_secret_store = names(address).any(may_name_secret) && !harmless;
         // The id of a random string is the string.
-        if self.by_name
-            && (is_opaque && !harmless || is_secret_store || address.starts_with("random_string."))
-        {
-            return Err("may be a secret");
+        if self.by_name && (is_secret_store || kind == "random_string") {
+            return Err("may be a secret".into());
         }
         let argument = if name == "output" { "input" } else { name };
-        self.follow(module, module.argument(address, argument), fields)
+        // An attribute is as sensitive as whatever the configuration puts in it.
+        let definition = module.argument(address, argument);
+        let mut sources = Vec::from_iter(definition.map(|it| (it, fields)));
+        let nested = module.declarations(address).flat_map(|block| &block.blocks);
+        let sets = |block: &&Block| {
+            block.kind == name || block.kind == "dynamic" && block.label(0) == name
+        };
+        for block in nested.filter(sets) {
+            // `metadata[0].name` draws on that one argument. Anything else may draw on them all.
+            match fields
+                .split_first()
+                .and_then(|(first, rest)| Some((block.attribute(first)?, rest)))
+            {
+                Some(source) if block.kind == name => sources.push(source),
+                _ => sources.extend(block.all_attributes().into_iter().map(|it| (it, &[][..]))),
+            }
+        }
+        for (definition, fields) in sources {
+            self.follow(module, Some(definition), fields)?;
+            // Here `each` is this resource's, and not that of the one being rewritten.
+            if definition
+                .references
+                .iter()
+                .any(|it| it.words().starts_with(&["each", "value"]))
+            {
+                self.follow(module, module.argument(address, "for_each"), &[])?;
+            }
+        }
+        Ok(())
     }
 
     fn follow(
@@ -287,7 +289,7 @@ impl<'a> Trace<'a> {
         module: &'a Module,
         definition: Option<&Attribute>,
         fields: &[&str],
-    ) -> Result<(), &'static str> {
+    ) -> Result<(), Reason> {
         let Some(definition) = definition else {
             return Ok(());
         };
@@ -299,17 +301,17 @@ impl<'a> Trace<'a> {
     }
 
     /// Looks at the text of the part of `definition` that `fields` select, and returns its place.
-    fn inspect(&self, definition: &Attribute, fields: &[&str]) -> Result<Place, &'static str> {
+    fn inspect(&self, definition: &Attribute, fields: &[&str]) -> Result<Place, Reason> {
         let configuration = self.subject.configuration;
         let part = configuration.member(definition, fields);
         let text = configuration.text(part);
-        let selects_harmless = fields.last().is_some_and(|name| is_harmless(name));
+        let selects_harmless = fields.last().is_some_and(|name| is_harmless_name(name));
         if reads_file(text) {
-            Err("holds a file's content")
+            Err("holds a file's content".into())
         } else if calls(text, &["sensitive"]) {
-            Err("is sensitive")
+            Err("is sensitive".into())
         } else if self.by_name && !selects_harmless && mentions_secret(text) {
-            Err("seems to hold a secret")
+            Err("seems to hold a secret".into())
         } else {
             Ok(part)
         }
@@ -333,14 +335,14 @@ fn callee<'a>(configuration: &'a Configuration, module: &Module, call: &str) -> 
     (!callee.blocks.is_empty()).then_some(callee)
 }
 
-fn refuse_marked(module: &Module, address: &str) -> Result<(), &'static str> {
+fn refuse_marked(module: &Module, address: &str) -> Result<(), Reason> {
     let is_set = |flag| {
         module
             .argument(address, flag)
             .is_some_and(Attribute::is_true)
     };
     if is_set("sensitive") || is_set("ephemeral") {
-        return Err("is sensitive or ephemeral, or comes from a value that is,");
+        return Err("is sensitive or ephemeral, or comes from a value that is,".into());
     }
     Ok(())
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 use serde_json::Value;
 use unstick_core::Rules;
+use unstick_core::check_facts::{Hazard, Occasion};
 
 use super::Plan;
-use crate::catalog::{Hazard, Occasion, covers, facts};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Action {
+pub enum ChangeAction {
     None,
     Read,
     Create,
@@ -20,7 +21,7 @@ pub enum Action {
     CreateFirst,
 }
 
-impl Action {
+impl ChangeAction {
     pub fn parse(json: &[u8]) -> Option<Self> {
         let words: Vec<&str> = serde_json::from_slice(json).ok()?;
         Some(match words.as_slice() {
@@ -42,7 +43,7 @@ impl Action {
 /// A hazard that a change's values match.
 #[derive(Debug)]
 pub struct Hit {
-    pub hazard: &'static Hazard,
+    pub hazard: Arc<Hazard>,
     /// Whether it turns on a value that is not known until the apply.
     pub unsure: bool,
 }
@@ -50,10 +51,12 @@ pub struct Hit {
 /// A change to a managed resource.
 #[derive(Debug)]
 pub struct Change {
+    /// Its place among the plan's changes, from 1.
+    pub position: usize,
     pub address: String,
     pub resource_type: String,
     provider: String,
-    pub action: Action,
+    pub action: ChangeAction,
     pub tainted: bool,
     pub deposed: bool,
     /// The recorded state, as its lifecycle table spells it.
@@ -66,6 +69,15 @@ pub struct Change {
 }
 
 impl Change {
+    /// The subject of a sentence about its `state`, which is left out if it is sensitive.
+    pub fn state_phrase(&self, state: &str) -> String {
+        if self.state_is_secret {
+            "Its recorded state".to_owned()
+        } else {
+            format!("Its recorded state, {},", state.escape_debug())
+        }
+    }
+
     /// The last part of its provider's source address.
     pub fn provider(&self) -> &str {
         let implied = || self.resource_type.split('_').next().unwrap_or_default();
@@ -87,7 +99,7 @@ pub enum Side {
 /// What the checks ask about one type.
 #[derive(Debug, Default)]
 struct Interest {
-    hazards: Vec<&'static Hazard>,
+    hazards: Vec<Arc<Hazard>>,
     /// Top-level attributes, those that hold the state first.
     attributes: Vec<String>,
     state_attributes: usize,
@@ -95,8 +107,8 @@ struct Interest {
 
 impl Interest {
     fn of(resource_type: &str, rules: &Rules) -> Self {
-        let all = facts().hazard.iter();
-        let hazards: Vec<_> = all.filter(|h| covers(&h.types, resource_type)).collect();
+        let all = rules.hazards().filter(|h| h.types.covers(resource_type));
+        let hazards: Vec<_> = all.cloned().map(Arc::new).collect();
         let table = rules.resource(resource_type).into_iter();
         let state = table.flat_map(|table| {
             let flags = table.states.iter().flat_map(|states| states.when.keys());
@@ -121,7 +133,7 @@ pub struct Entry {
     pub address: String,
     pub provider: String,
     pub is_data: bool,
-    pub action: Option<Action>,
+    pub action: Option<ChangeAction>,
     pub tainted: bool,
     pub deposed: bool,
     resource_type: String,
@@ -164,8 +176,10 @@ impl Changes {
     }
 
     pub fn wants_values(&self) -> bool {
-        !matches!(self.entry.action, Some(Action::None | Action::Read))
-            && self.interest().is_none_or(|i| !i.attributes.is_empty())
+        !matches!(
+            self.entry.action,
+            Some(ChangeAction::None | ChangeAction::Read)
+        ) && self.interest().is_none_or(|i| !i.attributes.is_empty())
     }
 
     pub fn wants(&self, key: &[u8]) -> bool {
@@ -180,7 +194,7 @@ impl Changes {
     fn compares(&self) -> bool {
         self.entry
             .action
-            .is_none_or(|action| action == Action::Update)
+            .is_none_or(|action| action == ChangeAction::Update)
             && self.interest().is_none_or(|i| i.state_attributes > 0)
     }
 
@@ -208,10 +222,10 @@ impl Changes {
             return Some(());
         }
         plan.resources += 1;
-        if matches!(action, Action::None | Action::Update) {
+        if matches!(action, ChangeAction::None | ChangeAction::Update) {
             plan.surviving.insert(entry.resource_type.clone());
         }
-        if action == Action::None {
+        if action == ChangeAction::None {
             return Some(());
         }
         let [before, after, sensitive] = [Side::Before, Side::After, Side::Sensitive].map(|side| {
@@ -222,12 +236,13 @@ impl Changes {
         });
         let table = self.rules.resource(&entry.resource_type);
         let mut state_attributes = interest.attributes.iter().take(interest.state_attributes);
-        let hazards = interest.hazards.iter().copied();
+        let hazards = interest.hazards.iter();
         let hazards = hazards.filter(|hazard| arises(hazard.on, action, entry.tainted));
         plan.changes.push(Change {
+            position: plan.changes.len() + 1,
             state: table.and_then(|t| t.state_in(&before)).map(str::to_owned),
             state_is_secret: state_attributes.any(|key| sensitive.get(key).is_some_and(is_marked)),
-            only_tags: action == Action::Update && entry.difference == 0,
+            only_tags: action == ChangeAction::Update && entry.difference == 0,
             hits: hazards.filter_map(|h| hit(h, &before, &after)).collect(),
             address: entry.address,
             resource_type: entry.resource_type,
@@ -248,13 +263,13 @@ fn is_marked(marks: &Value) -> bool {
     }
 }
 
-fn arises(occasion: Occasion, action: Action, tainted: bool) -> bool {
+fn arises(occasion: Occasion, action: ChangeAction, tainted: bool) -> bool {
     match occasion {
-        Occasion::Create => !matches!(action, Action::Update | Action::Delete),
-        Occasion::Update => action == Action::Update,
+        Occasion::Create => !matches!(action, ChangeAction::Update | ChangeAction::Delete),
+        Occasion::Update => action == ChangeAction::Update,
         Occasion::Delete => action.deletes(),
-        Occasion::DeleteFirst => action == Action::DeleteFirst,
-        Occasion::CreateFirst => action == Action::CreateFirst,
+        Occasion::DeleteFirst => action == ChangeAction::DeleteFirst,
+        Occasion::CreateFirst => action == ChangeAction::CreateFirst,
         Occasion::Tainted => tainted,
     }
 }
@@ -275,7 +290,7 @@ fn same(a: &Value, b: &Value) -> bool {
     a == b || is_unset(a) && is_unset(b)
 }
 
-fn hit(hazard: &'static Hazard, before: &Value, after: &Value) -> Option<Hit> {
+fn hit(hazard: &Arc<Hazard>, before: &Value, after: &Value) -> Option<Hit> {
     // A delete is sent with the recorded values, whatever the configuration says now.
     let planned = matches!(hazard.on, Occasion::Create | Occasion::Update);
     let values = if planned { after } else { before };
@@ -297,7 +312,10 @@ fn hit(hazard: &'static Hazard, before: &Value, after: &Value) -> Option<Hit> {
         && !hazard.unless.iter().any(holds)
         && hazard.keeps.as_ref().is_none_or(kept)
         && spans_zones(hazard, after);
-    matched.then_some(Hit { hazard, unsure })
+    matched.then(|| Hit {
+        hazard: Arc::clone(hazard),
+        unsure,
+    })
 }
 
 fn spans_zones(hazard: &Hazard, after: &Value) -> bool {

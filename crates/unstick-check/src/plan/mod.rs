@@ -7,12 +7,13 @@ mod reader;
 mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
-pub(super) use change::{Action, Change, Hit};
+pub(super) use change::{Change, ChangeAction};
 pub use reader::PlanReader;
 
 use super::{Configuration, Provisioned};
-pub(super) use unstick_hcl::without_keys;
+use unstick_hcl::without_keys;
 
 /// What the checks need of a plan.
 #[derive(Debug, Default)]
@@ -31,12 +32,48 @@ pub struct Plan {
     /// When it was made, in seconds since the Unix epoch.
     pub(super) made: Option<i64>,
     pub(super) errored: bool,
+    effects: OnceLock<Effects>,
+}
+
+/// What the changes come to for whole blocks and providers. Few configurations need it.
+#[derive(Debug, Default)]
+struct Effects {
+    /// The blocks that lose an object, and how.
+    removed: BTreeMap<String, ChangeAction>,
+    /// The keys of the providers that have a change to make.
+    busy: BTreeSet<String>,
 }
 
 impl Plan {
     /// The resources that have provisioners, in remote modules too.
     pub fn provisioned(&self) -> Vec<Provisioned> {
         self.outline.provisioned()
+    }
+
+    /// How the block at `address` loses an object, if it does.
+    pub(super) fn removal_of(&self, address: &str) -> Option<ChangeAction> {
+        self.effects().removed.get(address).copied()
+    }
+
+    /// Whether the provider with this key has a change to make.
+    pub(super) fn uses_provider(&self, key: &str) -> bool {
+        self.effects().busy.contains(key)
+    }
+
+    fn effects(&self) -> &Effects {
+        self.effects.get_or_init(|| {
+            let mut effects = Effects::default();
+            for change in &self.changes {
+                let block = without_keys(&change.address);
+                let key = self.provider_keys.get(&block).map(String::as_str);
+                let key = key.or(change.resource_type.split('_').next());
+                effects.busy.extend(key.map(str::to_owned));
+                if change.action.deletes() && !change.deposed {
+                    effects.removed.insert(block, change.action);
+                }
+            }
+            effects
+        })
     }
 }
 

@@ -25,7 +25,7 @@ pub enum Node {
 
 /// A block being read.
 #[derive(Debug, Default)]
-struct Draft {
+struct OpenBlock {
     block: Block,
     address: String,
     /// For a provider, its own key; for a resource, its provider's.
@@ -36,8 +36,8 @@ struct Draft {
 pub struct Outline {
     /// The indexes of the modules entered.
     modules: Vec<usize>,
-    drafts: Vec<Draft>,
-    providers: Vec<Draft>,
+    drafts: Vec<OpenBlock>,
+    providers: Vec<OpenBlock>,
 }
 
 impl Outline {
@@ -76,7 +76,7 @@ impl Outline {
 
     pub fn enter(&mut self, parent: Node, node: Node, key: &[u8], plan: &mut Plan) {
         let key = String::from_utf8_lossy(key);
-        let mut draft = Draft::default();
+        let mut draft = OpenBlock::default();
         match (parent, node) {
             (_, Node::Module) => return self.enter_module(plan),
             (Node::Arguments, _) => return self.add_argument(&key),
@@ -166,7 +166,7 @@ impl Outline {
 }
 
 /// Adds a block to its module if a check or [`Plan::provisioned`] can ask for it.
-fn add(mut draft: Draft, module: usize, plan: &mut Plan) {
+fn add(mut draft: OpenBlock, module: usize, plan: &mut Plan) {
     let Some(module) = plan.outline.modules.get_mut(module) else {
         return;
     };

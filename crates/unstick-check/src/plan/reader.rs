@@ -2,9 +2,9 @@
 
 use unstick_core::Rules;
 
-use super::change::{Action, Changes, Side};
+use super::change::{ChangeAction, Changes, Side};
 use super::outline::{self, Outline};
-use super::scan::{Fault, Route, Scanner, Sink};
+use super::scan::{JsonScanner, Route, ScanError, Sink};
 use super::{Plan, text};
 use crate::Error;
 
@@ -13,7 +13,7 @@ const HOW: &str = "give the output of `terraform show -json PLANFILE`";
 /// Reads the output of `show -json` from chunks of any size.
 #[derive(Debug)]
 pub struct PlanReader {
-    scanner: Scanner,
+    scanner: JsonScanner,
     builder: Builder,
     /// The first bytes, by which other formats are known.
     head: Vec<u8>,
@@ -31,7 +31,7 @@ impl PlanReader {
             fault: None,
         };
         Self {
-            scanner: Scanner::default(),
+            scanner: JsonScanner::default(),
             builder,
             head: Vec::new(),
         }
@@ -91,9 +91,11 @@ impl PlanReader {
         {
             let message = match fault {
                 _ if builder.seen == Seen::Nothing => format!("this is not JSON; {HOW}"),
-                Fault::Unexpected(at) => format!("the plan is not valid JSON at byte {at}"),
-                Fault::Trailing(at) => format!("other text follows the plan's JSON at byte {at}"),
-                Fault::TooDeep => "the plan is nested too deeply".to_owned(),
+                ScanError::Unexpected(at) => format!("the plan is not valid JSON at byte {at}"),
+                ScanError::Trailing(at) => {
+                    format!("other text follows the plan's JSON at byte {at}")
+                }
+                ScanError::TooDeep => "the plan is nested too deeply".to_owned(),
             };
             builder.fault.get_or_insert(message);
         }
@@ -236,7 +238,7 @@ impl Sink for Builder {
             }
             (_, b"deposed") => entry.deposed = !text(json).is_empty(),
             (_, b"action_reason") => entry.tainted = json == b"\"replace_because_tainted\"",
-            _ => entry.action = Action::parse(json),
+            _ => entry.action = ChangeAction::parse(json),
         }
     }
 

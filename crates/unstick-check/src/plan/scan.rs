@@ -24,7 +24,7 @@ pub trait Sink {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum ScanError {
     /// The offset of a byte that JSON does not allow there.
     Unexpected(u64),
     /// Something follows the document.
@@ -47,7 +47,7 @@ enum State {
 }
 
 #[derive(Debug, Default)]
-pub struct Scanner {
+pub struct JsonScanner {
     state: State,
     /// The closing bracket of each value entered.
     open: Vec<u8>,
@@ -57,12 +57,12 @@ pub struct Scanner {
     pub offset: u64,
 }
 
-impl Scanner {
+impl JsonScanner {
     pub fn is_complete(&self) -> bool {
         self.state == State::CommaOrEnd && self.open.is_empty()
     }
 
-    pub fn push(&mut self, mut bytes: &[u8], sink: &mut impl Sink) -> Result<(), Fault> {
+    pub fn push(&mut self, mut bytes: &[u8], sink: &mut impl Sink) -> Result<(), ScanError> {
         while let Some(&byte) = bytes.first() {
             let used = match self.state {
                 State::InKey | State::Keeping | State::Skipping => self.consume(bytes, sink),
@@ -76,7 +76,7 @@ impl Scanner {
     }
 
     /// Handles a byte between keys and values.
-    fn punctuate(&mut self, byte: u8, sink: &mut impl Sink) -> Result<(), Fault> {
+    fn punctuate(&mut self, byte: u8, sink: &mut impl Sink) -> Result<(), ScanError> {
         let closer = self.open.last().copied();
         self.state = match (self.state, byte) {
             (State::ValueOrEnd | State::KeyOrEnd | State::CommaOrEnd, _)
@@ -86,7 +86,9 @@ impl Scanner {
                 sink.leave();
                 State::CommaOrEnd
             }
-            (State::CommaOrEnd, _) if closer.is_none() => return Err(Fault::Trailing(self.offset)),
+            (State::CommaOrEnd, _) if closer.is_none() => {
+                return Err(ScanError::Trailing(self.offset));
+            }
             (State::CommaOrEnd, b',') if closer == Some(b'}') => State::Key,
             (State::CommaOrEnd, b',') | (State::Colon, b':') => State::Value,
             (State::Key | State::KeyOrEnd, b'"') => {
@@ -98,18 +100,18 @@ impl Scanner {
                 State::Value | State::ValueOrEnd,
                 b'{' | b'[' | b'"' | b'-' | b'0'..=b'9' | b't' | b'f' | b'n',
             ) => self.start_value(byte, sink)?,
-            _ => return Err(Fault::Unexpected(self.offset)),
+            _ => return Err(ScanError::Unexpected(self.offset)),
         };
         Ok(())
     }
 
-    fn start_value(&mut self, first: u8, sink: &mut impl Sink) -> Result<State, Fault> {
+    fn start_value(&mut self, first: u8, sink: &mut impl Sink) -> Result<State, ScanError> {
         if self.open.last() == Some(&b']') {
             self.key.clear();
         }
         self.run = Run::opened_by(first);
         Ok(match sink.route(&self.key, first) {
-            Route::Enter if self.open.len() == MAX_DEPTH => return Err(Fault::TooDeep),
+            Route::Enter if self.open.len() == MAX_DEPTH => return Err(ScanError::TooDeep),
             Route::Enter if first == b'{' => {
                 self.open.push(b'}');
                 State::KeyOrEnd

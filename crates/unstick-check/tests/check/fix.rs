@@ -1,11 +1,12 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use unstick_check::{Fix, Options, Severity, fix};
+use unstick_core::Rules;
 
 use crate::{load, run, try_load};
 
 fn fix_text(text: &str) -> Fix {
-    fix(&load(text), &Options::default())
+    fix(&load(text), Rules::builtin(), &Options::default())
 }
 
 /// The rewritten text, which must be legal and need no second rewrite.
@@ -129,10 +130,81 @@ fn no_secret_is_copied_into_state() {
 }
 
 #[test]
+fn what_a_provider_or_a_module_may_mark_as_sensitive_is_not_copied() {
+    let others = r#"
+        locals { seed = upper(random_bytes.s.hex) }
+        module "near" { source = "./near" }
+        module "far" { source = "a/b/c" }
+        resource "aws_vpc" "tagged" { tags = { a = random_bytes.s.hex } }
+        resource "aws_vpc" "each" {
+          for_each = { a = random_bytes.s.hex }
+          tags     = { a = each.value }
+        }
+        resource "kubernetes_service" "nested" {
+          metadata {
+            name      = random_bytes.s.hex
+            namespace = "plain"
+          }
+        }
+        resource "kubernetes_service" "dynamic" {
+          dynamic "metadata" {
+            for_each = [1]
+            content { name = local.seed }
+          }
+        }
+    "#;
+    let near = "output \"name\" { value = random_bytes.s.hex }\noutput \"ip\" { value = aws_eip.a.public_ip }";
+    let fix_command = |command: &str| {
+        let main = server(&format!("command = {command}")) + others;
+        let configuration = try_load(&[("main.tf", &main), ("near/main.tf", near)]).unwrap();
+        fix(&configuration, Rules::builtin(), &Options::default())
+    };
+    for command in [
+        "random_bytes.s.hex",
+        "acme_pool.a.name",
+        "aws_redshiftserverless_namespace.a.admin_username",
+        "data.acme_pool.a.endpoint",
+        "data.terraform_remote_state.a.outputs.name",
+        "\"${var.a} ${self.anything}\"",
+        "file(acme_pool.a.path)",
+        "try(var.a, local.seed)",
+        "var.names[local.seed]",
+        "module.near.name",
+        "module.far.name",
+        "file(module.far.path)",
+        "aws_vpc.tagged.tags.a",
+        "aws_vpc.each[\"a\"].tags.a",
+        "kubernetes_service.nested.metadata[0].name",
+        "kubernetes_service.nested.metadata",
+        "kubernetes_service.dynamic.metadata[0].name",
+    ] {
+        let result = fix_command(command);
+        assert!(result.files.is_empty(), "{command}");
+        assert!(
+            result.declined[0].message.contains("sensitive"),
+            "{result:?}"
+        );
+    }
+    for command in [
+        "random_id.s.hex",
+        "acme_pool.a.id",
+        "data.aws_vpc.a.cidr_block",
+        "module.near.ip",
+        "kubernetes_service.nested.metadata[0].namespace",
+    ] {
+        assert_eq!(fix_command(command).declined, [], "{command}");
+    }
+}
+
+#[test]
 fn a_secret_that_a_caller_passes_in_is_not_copied() {
     let root = "module \"m\" {\n  source = \"./m\"\n  x = file(\"id_rsa\")\n}\n";
     let configuration = try_load(&[("main.tf", root), ("m/main.tf", &server("command = var.x"))]);
-    let result = fix(&configuration.unwrap(), &Options::default());
+    let result = fix(
+        &configuration.unwrap(),
+        Rules::builtin(),
+        &Options::default(),
+    );
     assert!(result.files.is_empty() && result.declined[0].message.contains("file's content"));
 }
 
@@ -259,7 +331,7 @@ proptest! {
         let text = String::from_iter(text);
         if let Ok(configuration) = try_load(&[("main.tf", &text)]) {
             run(Some(&configuration), None);
-            for new in fix(&configuration, &Options::default()).files.values() {
+            for new in fix(&configuration, Rules::builtin(), &Options::default()).files.values() {
                 prop_assert_eq!(run(Some(&load(new)), None).findings, [], "{}", new);
             }
         }

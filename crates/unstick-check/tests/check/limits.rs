@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use unstick_check::{Configuration, MAX_FILE_BYTES, Options, fix};
+use unstick_core::Rules;
 
 use crate::{load, run, try_load, try_read};
 
@@ -75,7 +76,7 @@ fn a_value_that_cannot_be_traced_to_its_end_is_not_copied() {
             String::from_iter(chain),
             illegal("local.v0")
         );
-        fix(&load(&text), &Options::default()).declined
+        fix(&load(&text), Rules::builtin(), &Options::default()).declined
     };
     assert_eq!(declined(9_999), []);
     assert!(declined(10_000)[0].message.contains("too many values"));
@@ -85,7 +86,7 @@ fn a_value_that_cannot_be_traced_to_its_end_is_not_copied() {
 fn only_so_deep_an_expression_is_rewritten() {
     let declined = |n| {
         let text = illegal(&format!("{}var.a{}", "[".repeat(n), "]".repeat(n)));
-        fix(&load(&text), &Options::default()).declined
+        fix(&load(&text), Rules::builtin(), &Options::default()).declined
     };
     assert_eq!(declined(63), []);
     assert!(declined(64)[0].message.contains("64 levels"));
@@ -138,5 +139,10 @@ fn a_plan_has_a_depth() {
 #[test]
 fn a_reference_of_any_length_is_rewritten() {
     let text = illegal(&format!("var.{}", "a".repeat(70_000)));
-    assert_eq!(fix(&load(&text), &Options::default()).fixed.len(), 1);
+    assert_eq!(
+        fix(&load(&text), Rules::builtin(), &Options::default())
+            .fixed
+            .len(),
+        1
+    );
 }

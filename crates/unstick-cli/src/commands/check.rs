@@ -179,7 +179,7 @@ impl<'a> Job<'a> {
 
     /// What is declined stays a finding, which gives the reason.
     fn fix(&self, configuration: &Configuration, tell: impl Fn(&FixNote)) -> anyhow::Result<Fix> {
-        let fix = check::fix(configuration, &self.setup.config.check);
+        let fix = check::fix(configuration, &self.setup.rules, &self.setup.config.check);
         // A symbolic link can put one file in several modules, so all are read before any is written.
         for (path, seen) in configuration
             .sources()

@@ -79,7 +79,10 @@ fn fields(rule: &Rule) -> Vec<(&'static str, Value)> {
         ("priority", json!(rule.priority)),
         ("overrules", json!(rule.overrules)),
         ("effect", json!(rule.effect)),
-        ("refuses_request", json!(rule.refuses_request.then_some(true))),
+        (
+            "refuses_request",
+            json!(rule.refuses_request.then_some(true)),
+        ),
         ("engine_error", json!(rule.engine_error)),
         ("ops", json!(rule.ops)),
         ("not_ops", json!(rule.not_ops)),

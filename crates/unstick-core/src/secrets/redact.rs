@@ -1,5 +1,7 @@
 //! Takes secrets out of error text before it is shown.
 
+use super::names::is_secret_name;
+
 /// What stands in the place of a secret.
 pub const HIDDEN: &str = "[redacted]";
 
@@ -12,28 +14,6 @@ const COMMANDS: [&str; 7] = [
     "Command \"",
     "Command failed:",
     "Error Message:",
-];
-
-/// The endings of names whose values are secret, without separators.
-const SECRET_NAMES: [&str; 18] = [
-    "password",
-    "passwd",
-    "pwd",
-    "passphrase",
-    "secret",
-    "secretstring",
-    "token",
-    "apikey",
-    "accesskey",
-    "accountkey",
-    "privatekey",
-    "secretkey",
-    "clientkey",
-    "signature",
-    "sig",
-    "credential",
-    "authorization",
-    "cookie",
 ];
 
 /// How well-known tokens start.
@@ -182,16 +162,4 @@ fn closing(value: &str, quote: char) -> Option<usize> {
 fn is_plain(word: &str) -> bool {
     let word = word.trim_end_matches([':', '.']);
     word.len() <= 3 || word.len() < 16 && word.bytes().all(|byte| byte.is_ascii_alphabetic())
-}
-
-/// Whether a field or variable of this name holds a secret.
-pub fn is_secret_name(name: &str) -> bool {
-    let letters = || name.bytes().rev().filter(u8::is_ascii_alphanumeric);
-    // As a word of its own, since "bypass" ends so too.
-    let last_word = name.rsplit_once(['_', '-']).map_or("", |(_, last)| last);
-    last_word.eq_ignore_ascii_case("pass")
-        || SECRET_NAMES.iter().any(|ending| {
-            let tail = letters().take(ending.len()).map(|b| b.to_ascii_lowercase());
-            tail.eq(ending.bytes().rev())
-        })
 }

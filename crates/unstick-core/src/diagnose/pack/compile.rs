@@ -53,7 +53,7 @@ impl Compiler {
     }
 
     /// Adds a pack. It may use the word sets of those added before it.
-    pub fn add<R, S, T>(&mut self, pack: &PackDef<R, S, T>) -> Result<(), SpannedError> {
+    pub fn add<R, S, T, C>(&mut self, pack: &PackDef<R, S, T, C>) -> Result<(), SpannedError> {
         self.sets.extend(pack.words.clone());
         for (cue, phrases) in &pack.cues {
             self.add_phrases(phrases, (*cue as u32) << 2 | index::CUE)?;

@@ -9,11 +9,13 @@ use crate::vocabulary::{Effect, Kind, Op};
 
 pub(crate) type Patterns = Vec<Spanned<String>>;
 
-/// One TOML file. The tables that are not error rules are read by other modules, as `R`, `S` and `T`.
+/// One TOML file. The tables that are not error rules are read by other modules, as `R` to `C`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(bound = "R: Deserialize<'de>, S: Deserialize<'de>, T: Deserialize<'de>")]
-pub(crate) struct PackDef<R, S, T> {
+#[serde(
+    bound = "R: Deserialize<'de>, S: Deserialize<'de>, T: Deserialize<'de>, C: Deserialize<'de>"
+)]
+pub(crate) struct PackDef<R, S, T, C> {
     #[serde(default)]
     pub words: BTreeMap<String, String>,
     #[serde(default)]
@@ -26,6 +28,7 @@ pub(crate) struct PackDef<R, S, T> {
     pub shape: Vec<Spanned<S>>,
     #[serde(default, rename = "type")]
     pub types: Vec<Spanned<T>>,
+    pub check: Option<C>,
 }
 
 #[derive(Deserialize)]
