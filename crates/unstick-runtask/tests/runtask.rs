@@ -215,7 +215,15 @@ fn comment_on(action: Option<&str>, error: &str) -> String {
     let hook = json!({"resource": {"addr": address}, "action": action});
     let diagnostic =
         json!({"severity": "error", "summary": error, "detail": "", "address": address});
-    let hooks = action.map(|_| json!({"@level": "info", "type": "apply_errored", "hook": hook}));
+    let hooks = action.map(|action| {
+        let verb = if action == "delete" {
+            "Destroying"
+        } else {
+            "Creating"
+        };
+        let message = format!("example_pool.a: {verb}...");
+        json!({"@level": "info", "@message": message, "type": "apply_start", "hook": hook})
+    });
     let last = json!({"@level": "error", "type": "diagnostic", "diagnostic": diagnostic});
     for line in hooks.into_iter().chain([last]) {
         log.push(format!("{line}\n").as_bytes()).unwrap();
