@@ -1,6 +1,7 @@
 //! The `unstick` command: processes, the terminal and the provider middleware.
 
 mod commands;
+mod console;
 mod engine;
 mod mask;
 #[cfg_attr(not(unix), allow(dead_code, reason = "it attaches only on Unix"))]
@@ -8,7 +9,7 @@ mod middleware;
 mod options;
 mod process;
 mod setup;
-mod stand_in;
+mod wrapper;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -30,5 +31,5 @@ fn dispatch(args: Vec<OsString>) -> anyhow::Result<u8> {
     if commands::owns(&args) {
         return commands::run(&options, args);
     }
-    stand_in::run(&options, args)
+    wrapper::run(&options, args)
 }

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::Op;
+
 /// The facts of one resource type. For an unlisted type, there are none.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,10 +26,10 @@ pub struct TypeFacts {
     pub keep_unless: Vec<String>,
     /// Whether it has no states, so that it is ready once it exists.
     pub inert: bool,
-    /// Whether its calls run the user's own code, such as a function, a job or a hook.
-    pub runs_code: bool,
-    /// Settings, any of which makes its create and update a single request. `always` is one.
-    pub single_request: Vec<String>,
+    /// The calls that run the user's own code, such as a function, a job or a hook.
+    pub runs_code: Vec<Op>,
+    /// For a create or an update: the settings, any of which makes it a single request.
+    pub single_request: BTreeMap<Op, Vec<String>>,
     /// Settings that an import does not read back.
     pub ignore: Vec<String>,
     /// Settings that an import reads back into another attribute.

@@ -1,321 +1,259 @@
-//! What is known of each resource type beyond its schema. The data is in `types/`.
+//! Applies the facts of a resource type to one resource's values.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use unstick_core::operation::Observation;
+use unstick_core::resource_type::{LogProbe, Query, TypeFacts};
 
+use super::Sighting;
 use super::template::{fill, fill_all};
-use super::value::{at, is_blank, satisfies, text_at};
-use super::{Call, Schema, Sighting};
+use super::values::{asks_to_wait, at, is_blank, is_wait_setting, satisfies, text_at};
 
-const FILES: [&str; 5] = [
-    include_str!("../types/aws.toml"),
-    include_str!("../types/azure.toml"),
-    include_str!("../types/google.toml"),
-    include_str!("../types/kubernetes.toml"),
-    include_str!("../types/others.toml"),
-];
-
-// A file that does not parse fails the tests, so there is no error to hand to a user.
-static TYPES: LazyLock<BTreeMap<String, Facts>> = LazyLock::new(|| {
-    FILES
-        .iter()
-        .flat_map(|text| parse(text).unwrap_or_default())
-        .collect()
-});
-static UNLISTED: LazyLock<Facts> = LazyLock::new(Facts::default);
-static LOG_PATTERNS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let probes = TYPES.values().filter_map(|facts| facts.log.as_ref());
-    probes
-        .flat_map(|probe| &probe.patterns)
-        .map(String::as_str)
-        .collect()
-});
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(default)]
-    ignore: Vec<String>,
-    #[serde(default)]
-    read_as: BTreeMap<String, String>,
-    #[serde(rename = "type")]
-    types: Vec<Facts>,
+/// What templates and conditions can name: a resource's values, and its provider's settings.
+fn scope(values: &Value, provider: &Value) -> Value {
+    let mut scope = values.as_object().cloned().unwrap_or_default();
+    scope.insert("provider".to_owned(), provider.clone());
+    scope.into()
 }
 
-fn parse(text: &str) -> Result<Vec<(String, Facts)>, toml::de::Error> {
-    let file: File = toml::from_str(text)?;
-    let mut found = Vec::new();
-    for mut facts in file.types {
-        facts.ignore.extend(file.ignore.iter().cloned());
-        facts.read_as.extend(file.read_as.clone());
-        found.extend(facts.names.iter().map(|name| (name.clone(), facts.clone())));
-    }
-    Ok(found)
+/// The id to import a resource by, given its values and its provider's.
+///
+/// Where the planned values are enough, the name is unique: a second create cannot succeed.
+pub fn import_id(facts: &TypeFacts, values: &Value, provider: &Value) -> Option<String> {
+    let scope = (!facts.import.is_empty()).then(|| scope(values, provider))?;
+    facts.import.iter().find_map(|it| fill(it, &scope))
 }
 
-/// What is known of one resource type. For an unlisted type, nothing.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Facts {
-    names: Vec<String>,
-    /// Templates of its import id. The first that can be filled is used.
-    import: Vec<String>,
-    /// Whether its name is looked up before a create, so that a lost one can be adopted.
-    pub look: bool,
-    /// Whether one that a failed create left can be kept, once verified.
-    keep: bool,
-    /// Settings that give the create later steps, whose absence no plan would show.
-    keep_unless: Vec<String>,
-    /// Whether it has no states, so that it is ready once it exists.
-    pub inert: bool,
-    /// Settings that an import does not read back.
-    ignore: Vec<String>,
-    /// Settings that an import reads back into another attribute.
-    read_as: BTreeMap<String, String>,
-    /// Where its state is logged, if no attribute has it.
-    pub log: Option<LogProbe>,
-    /// The data source that has its state, if no attribute has it.
-    pub state: Option<Query>,
-    /// The data sources that list what can block its deletion.
-    pub dependents: Vec<Query>,
+/// Whether any of the `conditions` holds: a path to a value that is not blank, or `path=value`.
+pub fn any_holds(conditions: &[String], values: &Value, provider: &Value) -> bool {
+    let holds = |scope: &Value, condition: &str| match condition.split_once('=') {
+        Some((path, wanted)) => text_at(scope, path).is_some_and(|it| it == wanted),
+        None => at(scope, condition).is_some_and(|it| !is_blank(it)),
+    };
+    let scope = (!conditions.is_empty()).then(|| scope(values, provider));
+    scope.is_some_and(|scope| conditions.iter().any(|it| holds(&scope, it)))
 }
 
-impl Facts {
-    /// The facts of a resource type.
-    pub fn of(resource_type: &str) -> &'static Self {
-        TYPES.get(resource_type).unwrap_or_else(|| &UNLISTED)
-    }
+/// Whether what a failed create with this configuration left may be kept.
+pub fn may_keep(facts: &TypeFacts, config: &Value) -> bool {
+    // With no state to read, nothing can show that what the provider waited for has come.
+    let waits_unseen = facts.inert && asks_to_wait(config);
+    facts.keep && !waits_unseen && !any_holds(&facts.keep_unless, config, &Value::Null)
+}
 
-    pub(super) fn log_patterns() -> impl Iterator<Item = &'static str> {
-        LOG_PATTERNS.iter().copied()
+/// The settings in `config` that an import reads back, each with what `found` has for it.
+fn read_back<'a>(
+    facts: &TypeFacts,
+    found: &'a Value,
+    config: &Value,
+) -> Vec<(String, Value, &'a Value)> {
+    let mut wanted = config.clone();
+    for path in &facts.ignore {
+        if let Some(setting) = wanted.pointer_mut(&format!("/{}", path.replace('.', "/"))) {
+            setting.take();
+        }
     }
+    let Value::Object(wanted) = wanted else {
+        return Vec::new();
+    };
+    let pair = |(name, wanted): (String, Value)| {
+        let renamed = facts.read_as.get(&name).and_then(|other| found.get(other));
+        let found = renamed.or(found.get(&name)).unwrap_or(&Value::Null);
+        (name, wanted, found)
+    };
+    let settings = wanted.into_iter().filter(|it| !is_wait_setting(&it.0));
+    settings.map(pair).collect()
+}
 
-    pub(super) fn queries(data_source: &str) -> bool {
-        let mut all = TYPES
-            .values()
-            .flat_map(|facts| facts.state.iter().chain(&facts.dependents));
-        all.any(|query| query.data_source == data_source)
-    }
-
-    /// The id to import a resource by, given its values and its provider's.
-    ///
-    /// Where the planned values are enough, the name is unique: a second create cannot succeed.
-    pub fn import_id(&self, values: &Value, provider: &Value) -> Option<String> {
-        let mut scope = values
-            .as_object()
-            .filter(|_| !self.import.is_empty())?
-            .clone();
-        scope.insert("provider".to_owned(), provider.clone());
-        let scope = Value::from(scope);
-        self.import
+/// Whether `found`, just imported, has everything that `config` asks for.
+pub fn matches(facts: &TypeFacts, found: &Value, config: &Value) -> bool {
+    let settings = read_back(facts, found, config);
+    config.is_object()
+        && settings
             .iter()
-            .find_map(|template| fill(template, &scope))
-    }
+            .all(|(_, wanted, found)| satisfies(found, wanted))
+}
 
-    /// Whether what a failed create with this configuration left may be kept.
-    pub fn may_keep(&self, config: &Value) -> bool {
-        self.keep
-            && self
-                .keep_unless
-                .iter()
-                .all(|path| at(config, path).is_none_or(is_blank))
-    }
+/// The settings in `config` that a refresh only repeats from state, since an import lacks them.
+/// Nothing shows that the cloud has these, and no plan would send them again.
+pub fn unconfirmed(
+    facts: &TypeFacts,
+    config: &Value,
+    imported: &Value,
+    refreshed: &Value,
+) -> Vec<String> {
+    let settings = read_back(facts, imported, config).into_iter();
+    let echoed = settings.filter(|(name, wanted, found)| is_echo(wanted, found, &refreshed[name]));
+    echoed.map(|(name, ..)| name).collect()
+}
 
-    /// Whether `found`, just imported, has everything that `config` asks for.
-    pub fn matches(&self, found: &Value, config: &Value) -> bool {
-        let mut wanted = config.clone();
-        for path in &self.ignore {
-            if let Some(setting) = wanted.pointer_mut(&format!("/{}", path.replace('.', "/"))) {
-                setting.take();
-            }
+fn is_echo(wanted: &Value, imported: &Value, refreshed: &Value) -> bool {
+    match wanted {
+        _ if is_blank(wanted) || is_blank(refreshed) => false,
+        _ if is_blank(imported) => true,
+        Value::Object(fields) => {
+            let mut fields = fields.iter();
+            fields.any(|(key, it)| is_echo(it, &imported[key], &refreshed[key]))
         }
-        let has = |(name, wanted): (&String, &Value)| {
-            let renamed = self.read_as.get(name).and_then(|other| found.get(other));
-            satisfies(renamed.or(found.get(name)).unwrap_or(&Value::Null), wanted)
-        };
-        wanted
-            .as_object()
-            .is_some_and(|wanted| wanted.iter().all(has))
+        // The items of a longer list may be a set, in any order.
+        Value::Array(items) => match items.as_slice() {
+            [only] => is_echo(only, &imported[0], &refreshed[0]),
+            _ => false,
+        },
+        _ => false,
     }
 }
 
-/// The lines that a provider logs about a resource while it creates or imports it.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct LogProbe {
-    /// A template of what the lines call the resource.
-    subject: String,
-    /// Each has `{subject}`, `{state}` and `{message}`.
-    patterns: Vec<String>,
-}
-
-impl LogProbe {
-    /// What `sightings` say of the resource with these values.
-    ///
-    /// Namesakes cannot be told apart, so lines that disagree say nothing.
-    pub fn observe(&self, values: &Value, sightings: &[Sighting]) -> Option<Observation> {
-        let subject = fill(&self.subject, values)?;
-        let is_ours = |seen: &&Sighting| {
-            seen.subject == subject && self.patterns.iter().any(|own| own == seen.pattern)
-        };
-        let mut ours = sightings.iter().rev().filter(is_ours);
-        let last = ours.next()?;
-        ours.all(|other| other.state == last.state)
-            .then(|| Observation {
-                state: Some(last.state.clone()),
-                message: Some(last.message.clone()).filter(|message| !message.is_empty()),
-                ..Observation::default()
-            })
-    }
-}
-
-/// A read of a data source that tells something about a resource.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Query {
-    data_source: String,
-    /// Templates over the resource's values. A nested block needs all its attributes.
-    arguments: Value,
-    /// Where the answer is: a state, or a list of ids.
-    attribute: String,
-    /// The state of every dependent that this query lists.
-    state: Option<String>,
-}
-
-impl Query {
-    /// The read to send about `call`'s resource, if the provider's version has what it needs.
-    pub fn to_call(&self, call: &Call, values: &Value, schema: &Schema) -> Option<Call> {
-        let mut config = schema.blank_config(&self.data_source)?;
-        // A resource may be somewhere other than its provider.
-        for name in ["region", "location"] {
-            if let (Some(slot), Some(place)) = (config.get_mut(name), text_at(values, name)) {
-                *slot = place.into();
-            }
-        }
-        for (name, argument) in fill_all(&self.arguments, values)?.as_object()? {
-            config.get_mut(name)?.clone_from(argument);
-        }
-        Some(call.to_data_source(&self.data_source, &config.into()))
-    }
-
-    /// The state in the data source's `answer`.
-    pub fn state_in(&self, answer: &Value) -> Option<String> {
-        text_at(answer, &self.attribute)
-    }
-
-    /// The dependents in the data source's `answer`.
-    pub fn dependents_in(&self, answer: &Value) -> Vec<Observation> {
-        let ids = at(answer, &self.attribute)
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
-        let dependent = |id: &str| Observation {
-            id: Some(id.to_owned()),
-            state: self.state.clone(),
+/// What `sightings` say of the resource with these values.
+///
+/// Namesakes cannot be told apart, so lines that disagree say nothing.
+pub fn logged_state(
+    probe: &LogProbe,
+    values: &Value,
+    sightings: &[Sighting],
+) -> Option<Observation> {
+    let subject = fill(&probe.subject, values)?;
+    let is_ours = |it: &&Sighting| it.subject == subject && probe.patterns.contains(&it.pattern);
+    let mut ours = sightings.iter().rev().filter(is_ours);
+    let last = ours.next()?;
+    ours.all(|other| other.state == last.state)
+        .then(|| Observation {
+            state: Some(last.state.clone()),
+            message: Some(last.message.clone()).filter(|message| !message.is_empty()),
             ..Observation::default()
-        };
-        ids.filter_map(Value::as_str).map(dependent).collect()
-    }
+        })
+}
+
+/// The arguments of `query` for the resource with these values, if they have all that it needs.
+pub fn arguments(query: &Query, values: &Value) -> Option<Map<String, Value>> {
+    let filled = |(name, it): (&String, &Value)| Some((name.clone(), fill_all(it, values)?));
+    query.arguments.iter().map(filled).collect()
+}
+
+/// The dependents in the data source's `answer`.
+pub fn dependents(query: &Query, answer: &Value) -> Vec<Observation> {
+    let ids = at(answer, &query.attribute).and_then(Value::as_array);
+    let dependent = |id: &str| Observation {
+        id: Some(id.to_owned()),
+        state: query.state.clone(),
+        ..Observation::default()
+    };
+    let ids = ids.into_iter().flatten().filter_map(Value::as_str);
+    ids.map(dependent).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use unstick_core::Rules;
 
     use super::*;
 
     const POOL: &str = "google_container_node_pool";
 
+    fn of(name: &str) -> &'static TypeFacts {
+        Rules::builtin().type_facts(name)
+    }
+
     #[test]
-    fn every_file_parses_and_every_type_is_listed_once() {
-        let listed: usize = FILES.iter().map(|text| parse(text).unwrap().len()).sum();
-        assert_eq!(listed, TYPES.len());
-        for (name, facts) in TYPES.iter() {
-            assert!(!facts.look || facts.keep, "{name} is looked up for nothing");
-            assert!(
-                !(facts.look || facts.log.is_some()) || !facts.import.is_empty(),
-                "{name}"
-            );
+    fn what_is_looked_up_can_be_found_and_kept() {
+        for facts in Rules::builtin().all_type_facts() {
+            let is_found = facts.look || facts.log.is_some();
+            assert!(!facts.look || facts.keep, "{:?}", facts.names);
+            assert!(!is_found || !facts.import.is_empty(), "{:?}", facts.names);
         }
     }
 
     #[test]
     fn a_generated_name_gives_no_import_id() {
-        let id = |values| Facts::of(POOL).import_id(&values, &Value::Null);
-        let named =
-            json!({"id": null, "project": "p", "location": "l", "cluster": "c", "name": "n"});
+        let id = |values| import_id(of(POOL), &values, &Value::Null);
+        let whole = Some("projects/p/locations/l/clusters/c/nodePools/n".to_owned());
+        let named = |name| json!({"project": "p", "location": "l", "cluster": "c", "name": name});
+        assert_eq!(id(named(json!("n"))), whole);
         assert_eq!(
-            id(named).unwrap(),
-            "projects/p/locations/l/clusters/c/nodePools/n"
+            id(json!({"cluster": "projects/p/locations/l/clusters/c", "name": "n"})),
+            whole
         );
-        let linked = json!({"cluster": "projects/p/locations/l/clusters/c", "name": "n"});
+        assert_eq!(id(named(Value::Null)), None);
         assert_eq!(
-            id(linked).unwrap(),
-            "projects/p/locations/l/clusters/c/nodePools/n"
-        );
-        assert_eq!(
-            id(json!({"project": "p", "location": "l", "cluster": "c", "name": null})),
-            None
-        );
-        assert_eq!(
-            Facts::of("acme_thing").import_id(&json!({"id": "a"}), &Value::Null),
+            import_id(of("acme_thing"), &json!({"id": "a"}), &Value::Null),
             None
         );
     }
 
     #[test]
-    fn an_import_id_can_come_partly_from_the_provider() {
-        let facts = Facts::of("azurerm_resource_group");
-        let id = facts.import_id(&json!({"name": "g"}), &json!({"subscription_id": "s"}));
-        assert_eq!(id.unwrap(), "/subscriptions/s/resourceGroups/g");
-    }
-
-    #[test]
-    fn a_create_with_hidden_later_steps_is_never_kept() {
-        let cluster = Facts::of("google_container_cluster");
-        assert!(cluster.may_keep(&json!({"remove_default_node_pool": null})));
-        assert!(!cluster.may_keep(&json!({"remove_default_node_pool": true})));
-        assert!(!Facts::of("acme_thing").may_keep(&json!({})));
+    fn a_create_with_later_steps_or_a_wait_that_no_read_shows_is_never_kept() {
+        let token = "kubernetes.io/service-account-token";
+        for (name, config, kept) in [
+            (
+                "google_container_cluster",
+                json!({"remove_default_node_pool": null}),
+                true,
+            ),
+            (
+                "google_container_cluster",
+                json!({"remove_default_node_pool": true}),
+                false,
+            ),
+            ("kubernetes_secret_v1", json!({"type": "Opaque"}), true),
+            ("kubernetes_secret_v1", json!({"type": token}), false),
+            (
+                "kubernetes_namespace_v1",
+                json!({"wait_for_default_service_account": true}),
+                false,
+            ),
+            (
+                "azurerm_kubernetes_cluster",
+                json!({"maintenance_window": [{"day": 1}]}),
+                false,
+            ),
+            ("oci_containerengine_cluster", json!({}), false),
+            ("acme_thing", json!({}), false),
+        ] {
+            assert_eq!(may_keep(of(name), &config), kept, "{name} {config}");
+        }
     }
 
     #[test]
     fn only_what_an_import_cannot_show_is_left_out_of_a_match() {
-        let facts = Facts::of("google_compute_instance");
         let config = json!({"name": "a", "labels": {"team": "x"}, "timeouts": {"create": "1m"}});
-        assert!(facts.matches(
-            &json!({"name": "a", "labels": {}, "effective_labels": {"team": "x"}}),
-            &config
-        ));
-        assert!(!facts.matches(
-            &json!({"name": "a", "labels": {}, "effective_labels": {}}),
-            &config
-        ));
+        let matching = |labels| {
+            let found = json!({"name": "a", "labels": {}, "effective_labels": labels});
+            matches(of("google_compute_instance"), &found, &config)
+        };
+        assert!(matching(json!({"team": "x"})) && !matching(json!({})));
+    }
+
+    #[test]
+    fn a_setting_that_only_state_has_is_unconfirmed() {
+        let config = json!({"name": "p", "role": "r"});
+        let check = |imported, refreshed| {
+            unconfirmed(of("aws_iam_instance_profile"), &config, imported, refreshed)
+        };
+        let bare = json!({"name": "p"});
+        assert_eq!(check(&bare, &config), ["role"]);
+        assert!(check(&config, &config).is_empty());
+        assert!(
+            check(&bare, &bare).is_empty(),
+            "a plan shows that it is missing"
+        );
     }
 
     #[test]
     fn health_needs_a_line_that_names_this_resource() {
         let line = |id, words| {
-            Sighting::in_line(&format!("NodePool \"{id}\" has {words} with message \"\".")).unwrap()
+            let line = format!("NodePool \"{id}\" has {words} with message \"\".");
+            Sighting::in_line(&Sighting::patterns(Rules::builtin()), &line).unwrap()
         };
         let state = |lines: &[Sighting]| {
-            let probe = Facts::of(POOL).log.as_ref().unwrap();
-            probe
-                .observe(&json!({"id": "a"}), lines)
-                .and_then(|seen| seen.state)
+            logged_state(of(POOL).log.as_ref()?, &json!({"id": "a"}), lines)?.state
         };
         let (healthy, broken) = (
             line("a", "status \"RUNNING\""),
             line("a", "error state \"ERROR\""),
         );
-        assert_eq!(state(&[line("b", "status \"RUNNING\"")]), None);
-        assert_eq!(
-            state(&[broken.clone(), line("b", "status \"RUNNING\"")]).unwrap(),
-            "ERROR"
-        );
+        let other = line("b", "status \"RUNNING\"");
+        assert_eq!(state(std::slice::from_ref(&other)), None);
+        assert_eq!(state(&[broken.clone(), other]).unwrap(), "ERROR");
         assert_eq!(state(&[broken, healthy]), None);
     }
 }

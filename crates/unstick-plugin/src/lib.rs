@@ -1,19 +1,28 @@
-//! The plugin protocol's messages, and what they mean, for whatever sits in front of a provider.
+//! Terraform's plugin protocol, for whatever sits in front of a provider. The crate does no I/O.
+//!
+//! A [`Call`] is one request from the engine, and a [`Reply`] is the provider's answer to it. Both
+//! may hold an [`Object`], which is one resource's values. [`values`] compares such values,
+//! [`identity`] says whether two of them are of the same resource, and [`facts`] applies what the
+//! rules know of a resource type to them.
+//!
+//! [`Schema`] is the little that is kept of a provider's schema, [`Configuration`] tells a
+//! provider's aliases apart, and [`LogLine`] and [`Sighting`] read its log.
 
 mod call;
-mod facts;
+pub mod facts;
+pub mod identity;
 mod instance;
 mod log;
+mod packed;
+mod reply;
 mod schema;
-mod slots;
 mod template;
-mod value;
+pub mod values;
 mod wire;
 
-pub use call::{Call, Object, Reply};
-pub use facts::{Facts, LogProbe, Query};
+pub use call::{Call, Object};
 pub use instance::{Configuration, newest_configuration};
 pub use log::{Level, LogLine, Sighting};
+pub use reply::{Reply, Rewrite};
 pub use schema::{Schema, SchemaReader};
-pub use slots::Slots;
 pub use wire::{Dynamic, Handshake, Method, Protocol};

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use prost::Message;
 use prost::bytes::Bytes;
 use serde_json::{Map, Value};
+use unstick_core::Rules;
 
-use super::Facts;
 use super::template::capture;
 use super::wire::Output;
 
@@ -125,23 +125,29 @@ impl LogLine {
 /// A log line that gives a resource's state.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sighting {
-    pub(super) pattern: &'static str,
+    pub(super) pattern: String,
     pub(super) subject: String,
     pub(super) state: String,
     pub(super) message: String,
 }
 
 impl Sighting {
-    /// What `line` says of a resource, if it has the form of a type's log pattern.
-    pub fn in_line(line: &str) -> Option<Self> {
+    /// The forms of the lines that give a state, for all the types in `rules`.
+    pub fn patterns(rules: &Rules) -> Vec<String> {
+        let probes = rules.all_type_facts().filter_map(|it| it.log.as_ref());
+        probes.flat_map(|it| it.patterns.iter().cloned()).collect()
+    }
+
+    /// What `line` says of a resource, if it has the form of one of the `patterns`.
+    pub fn in_line(patterns: &[String], line: &str) -> Option<Self> {
         // Providers log a great deal, so a line is parsed only if it has a pattern's first words.
-        let opens = |pattern: &&str| {
+        let opens = |pattern: &&String| {
             pattern
                 .split('"')
                 .next()
                 .is_some_and(|words| line.contains(words))
         };
-        Facts::log_patterns().filter(opens).find_map(|pattern| {
+        patterns.iter().filter(opens).find_map(|pattern| {
             let message = LogLine::parse(line).message;
             let found = capture(pattern, &message)?;
             let part = |name| found.iter().find(|part| part.0 == name).map(|part| part.1);
@@ -149,7 +155,7 @@ impl Sighting {
             let quoted = part("message")?;
             let unquoted = serde_json::from_str(&format!("\"{quoted}\""));
             Some(Self {
-                pattern,
+                pattern: pattern.clone(),
                 subject: part("subject")?.to_owned(),
                 state: part("state")?.to_owned(),
                 message: unquoted.unwrap_or_else(|_| quoted.to_owned()),
@@ -166,15 +172,16 @@ mod tests {
 
     #[test]
     fn a_state_is_seen_in_a_plain_or_a_json_line() {
+        let patterns = Sighting::patterns(Rules::builtin());
         let text =
             r#"[DEBUG] NodePool "p/a" has error state "ERROR" with message "no \"stock\"."."#;
-        let plain = Sighting::in_line(&format!("2026/01/02 03:04:05 {text}")).unwrap();
+        let plain = Sighting::in_line(&patterns, &format!("2026/01/02 03:04:05 {text}")).unwrap();
         assert_eq!((&*plain.subject, &*plain.state), ("p/a", "ERROR"));
         assert_eq!(plain.message, "no \"stock\".");
         let wrapped = json!({"@level": "info", "@message": text}).to_string();
-        assert_eq!(Sighting::in_line(&wrapped), Some(plain));
+        assert_eq!(Sighting::in_line(&patterns, &wrapped), Some(plain));
         assert_eq!(
-            Sighting::in_line("[INFO] GKE NodePool a has been created"),
+            Sighting::in_line(&patterns, "[INFO] GKE NodePool a has been created"),
             None
         );
     }

@@ -1,14 +1,15 @@
 //! The little that is kept of a provider's schema, which can run to tens of megabytes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use prost::Message;
 use prost::bytes::{Buf, Bytes, BytesMut};
 use prost::encoding::{WireType, decode_key, decode_varint};
 use serde_json::{Map, Value, json};
+use unstick_core::Rules;
 
 use super::wire::{Block, Capabilities, SchemaEntry, TypeSchema};
-use super::{Call, Facts, Method};
+use super::{Call, Method};
 
 const PROVIDER: u32 = 1;
 const RESOURCE_SCHEMAS: u32 = 2;
@@ -59,7 +60,7 @@ impl Schema {
         self.blank_configs.get(data_source).cloned()
     }
 
-    fn add(&mut self, field: u32, body: Bytes) -> Option<()> {
+    fn add(&mut self, field: u32, body: Bytes, wanted: &BTreeSet<String>) -> Option<()> {
         let (type_name, schema) = match field {
             PROVIDER => (String::new(), TypeSchema::decode(body).ok()?),
             RESOURCE_SCHEMAS | DATA_SOURCE_SCHEMAS => {
@@ -78,7 +79,7 @@ impl Schema {
         let block = schema.block?;
         let sensitive = block.attributes.iter().filter(|it| it.sensitive);
         let names: Vec<_> = sensitive.map(|it| it.name.clone()).collect();
-        if field == DATA_SOURCE_SCHEMAS && Facts::queries(&type_name) {
+        if field == DATA_SOURCE_SCHEMAS && wanted.contains(&type_name) {
             self.blank_configs.insert(type_name.clone(), blank(block));
         }
         if !names.is_empty() {
@@ -102,20 +103,35 @@ fn blank(block: Block) -> Map<String, Value> {
 }
 
 /// Reads the schema's message as it streams past, holding one type at a time.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct SchemaReader {
     pending: BytesMut,
     schema: Schema,
+    /// The data sources that are used as probes.
+    wanted: BTreeSet<String>,
 }
 
 impl SchemaReader {
+    /// A reader that keeps the shape of the data sources which `rules` use as probes.
+    pub fn new(rules: &Rules) -> Self {
+        let queries = rules.all_type_facts().flat_map(|facts| {
+            let settings = facts.provider_settings.values();
+            settings.chain(&facts.state).chain(&facts.dependents)
+        });
+        Self {
+            pending: BytesMut::new(),
+            schema: Schema::default(),
+            wanted: queries.map(|it| it.data_source.clone()).collect(),
+        }
+    }
+
     /// Takes the message's next bytes.
     pub fn push(&mut self, bytes: &[u8]) {
         self.pending.extend_from_slice(bytes);
         while let Some((field, header, length)) = next_field(&self.pending) {
             self.pending.advance(header);
             let body = self.pending.split_to(length).freeze();
-            self.schema.add(field, body);
+            self.schema.add(field, body, &self.wanted);
         }
     }
 
@@ -177,7 +193,7 @@ mod tests {
     #[test]
     fn the_result_does_not_depend_on_where_the_stream_is_cut() {
         for size in [1, 7, 1000] {
-            let mut reader = SchemaReader::default();
+            let mut reader = SchemaReader::new(Rules::builtin());
             message().chunks(size).for_each(|chunk| reader.push(chunk));
             let schema = reader.finish().unwrap();
             assert!(schema.is_sensitive("acme_user", "password"));
@@ -191,7 +207,7 @@ mod tests {
     #[test]
     fn a_schema_is_reused_only_if_the_provider_allows_it_and_has_no_complaint() {
         let is_reusable = |more: &[u8]| {
-            let mut reader = SchemaReader::default();
+            let mut reader = SchemaReader::new(Rules::builtin());
             reader.push(&[&message(), more].concat());
             reader.finish().unwrap().is_reusable()
         };
@@ -202,7 +218,7 @@ mod tests {
 
     #[test]
     fn half_a_schema_is_none() {
-        let mut reader = SchemaReader::default();
+        let mut reader = SchemaReader::new(Rules::builtin());
         reader.push(&message()[..20]);
         assert!(reader.finish().is_none());
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::value::text_at;
+use super::values::text_at;
 
 /// `template` with each `{path}` replaced from `scope`, if all are known.
 ///

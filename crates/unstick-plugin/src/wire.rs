@@ -149,6 +149,10 @@ message!(ApplyRequest {
     "5" private: Bytes as (bytes = "bytes"),
     "6" provider_meta: Option<Dynamic> as (message, optional),
 });
+// A plan's request has something else under this number.
+message!(PlannedIdentity {
+    "7" identity: Option<Identity> as (message, optional),
+});
 message!(ApplyResponse {
     "1" state: Option<Dynamic> as (message, optional),
     "2" private: Bytes as (bytes = "bytes"),
@@ -164,12 +168,14 @@ message!(ReadRequest {
     "2" state: Option<Dynamic> as (message, optional),
     "3" private: Bytes as (bytes = "bytes"),
     "4" provider_meta: Option<Dynamic> as (message, optional),
+    "6" identity: Option<Identity> as (message, optional),
 });
 // A data source's response has the same first two fields, and no third unless it may defer.
 message!(ReadResponse {
     "1" state: Option<Dynamic> as (message, optional),
     "2" diagnostics: Vec<Diagnostic> as (message, repeated),
     "3" private: Bytes as (bytes = "bytes"),
+    "5" identity: Option<Identity> as (message, optional),
 });
 message!(DataSourceRequest {
     "1" type_name: String as (string),
@@ -180,11 +186,11 @@ message!(ImportRequest {
     "1" type_name: String as (string),
     "2" id: String as (string),
 });
-// An imported resource has a read request's first three fields.
 message!(Imported {
     "1" type_name: String as (string),
     "2" state: Option<Dynamic> as (message, optional),
     "3" private: Bytes as (bytes = "bytes"),
+    "4" identity: Option<Identity> as (message, optional),
 });
 message!(ImportResponse {
     "1" resources: Vec<Imported> as (message, repeated),

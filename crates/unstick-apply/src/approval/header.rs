@@ -6,11 +6,16 @@ use prost::Message;
 use serde_json::Value;
 
 use super::Basis;
-use unstick_plugin::Dynamic;
+use super::plan::ResourceChange;
+use unstick_plugin::values::text_at;
+use unstick_plugin::{Dynamic, identity};
 
 /// The only version of the message that Terraform has written since 0.12.
 const FORMAT: u64 = 3;
 const DESTROY_MODE: i32 = 1;
+const DELETE_THEN_CREATE: i32 = 6;
+/// The actions that create: alone, after a delete, before one, and before a forget.
+const CREATES: [i32; 4] = [1, DELETE_THEN_CREATE, 7, 9];
 
 #[derive(Message)]
 struct Fields {
@@ -38,6 +43,87 @@ struct Backend {
     config: Vec<u8>,
     #[prost(string, tag = "3")]
     workspace: String,
+}
+
+/// The plan's changes, which are decoded only when they are needed.
+#[derive(Message)]
+struct Changes {
+    #[prost(message, repeated, tag = "3")]
+    resources: Vec<InstanceChange>,
+}
+
+#[derive(Message)]
+struct InstanceChange {
+    #[prost(message, optional, tag = "9")]
+    change: Option<Change>,
+    #[prost(string, tag = "13")]
+    address: String,
+}
+
+#[derive(Message)]
+struct Change {
+    #[prost(int32, tag = "1")]
+    action: i32,
+    /// The old values, if there are any, and then the new ones.
+    #[prost(message, repeated, tag = "2")]
+    values: Vec<Dynamic>,
+}
+
+/// One create that a plan holds.
+pub struct PlannedCreate {
+    /// The type of the resource.
+    pub resource_type: String,
+    /// The id of the object that is deleted before it begins, if any.
+    pub follows: Option<String>,
+    /// The values asked for, with null for each unknown.
+    pub values: Value,
+}
+
+impl PlannedCreate {
+    /// The creates in the `tfplan` entry of a plan file, if that is in the known format.
+    pub fn all_in(bytes: &[u8]) -> Option<Vec<Self>> {
+        Header::decode(bytes)?;
+        let create = |InstanceChange { change, address }| {
+            let Change { action, values } =
+                change.filter(|it: &Change| CREATES.contains(&it.action))?;
+            let deleted = values.first().filter(|_| action == DELETE_THEN_CREATE);
+            Some(Self {
+                resource_type: crate::engine::type_at(&address)?,
+                follows: deleted.and_then(|it| text_at(&it.value(), "id")),
+                values: values.last()?.value(),
+            })
+        };
+        Some(
+            Changes::decode(bytes)
+                .ok()?
+                .resources
+                .into_iter()
+                .filter_map(create)
+                .collect(),
+        )
+    }
+
+    pub(super) fn of(it: &ResourceChange) -> Self {
+        let deletes_first = it.change.actions == ["delete", "create"];
+        Self {
+            resource_type: it.resource_type.clone(),
+            follows: text_at(&it.change.before, "id").filter(|_| deletes_first),
+            values: it.change.after.clone(),
+        }
+    }
+
+    /// Whether it can make something with the name of `doomed` before the delete of that has ended.
+    pub(crate) fn may_take_name(&self, resource_type: &str, doomed: &Value) -> bool {
+        let is_same_type = self.resource_type == resource_type;
+        let waits = is_same_type && self.follows.is_some() && self.follows == text_at(doomed, "id");
+        let is_named = |values: &Value| {
+            text_at(values, "name")
+                .or_else(|| text_at(values, "metadata.0.name"))
+                .is_some()
+        };
+        let name_is_unknown = is_same_type && is_named(doomed) && !is_named(&self.values);
+        !waits && (name_is_unknown || identity::may_take_name(&self.values, doomed))
+    }
 }
 
 /// The `tfplan` entry of a plan file. It may hold secrets, so it has no `Debug`.

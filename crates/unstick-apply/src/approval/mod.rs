@@ -10,15 +10,17 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use basis::Basis;
-pub use header::Header;
+pub use header::{Header, PlannedCreate};
 pub use plan::Plan;
 use plan::{ResourceChange, Variable};
 use serde_json::Value;
 use unstick_core::Op;
 use unstick_hcl::without_keys;
+use unstick_plugin::identity::{self, Identity};
+use unstick_plugin::values::{attribute_of, changed_paths, is_wait_setting};
 use values::Relation;
 
-use crate::progress::Progress;
+use crate::engine::Progress;
 
 /// What has become of one address since the approval.
 #[derive(Default)]
@@ -28,6 +30,8 @@ struct History {
     /// The object of its failed create or update was verified, and is kept.
     kept: bool,
     import_id: Option<String>,
+    /// A delete of it failed in a way that does not rule out its having taken effect.
+    may_be_deleted: bool,
 }
 
 /// The approved plan, less the steps that have been taken.
@@ -54,19 +58,18 @@ impl Approval {
         }
     }
 
-    /// Subtracts what one apply did.
-    pub fn spend(&mut self, progress: &Progress) {
+    /// Subtracts what one apply did. `deletes_were_refused` says that none of those that failed
+    /// can have taken effect.
+    pub fn spend(&mut self, progress: &Progress, deletes_were_refused: bool) {
         for (address, op) in progress.finished() {
             let history = self.history.entry(address.to_owned()).or_default();
             history.done.push(op);
             history.failed.remove(&op);
         }
         for (address, op) in progress.unfinished() {
-            self.history
-                .entry(address.to_owned())
-                .or_default()
-                .failed
-                .insert(op);
+            let history = self.history.entry(address.to_owned()).or_default();
+            history.failed.insert(op);
+            history.may_be_deleted |= op == Op::Delete && !deletes_were_refused;
         }
     }
 
@@ -107,6 +110,31 @@ impl Approval {
                     .is_none_or(|flag| flag != true)
             })
         })
+    }
+
+    /// The values of the object at `address` before and after the approved change.
+    pub(crate) fn values_at(&self, address: &str) -> Option<(&Value, &Value)> {
+        self.current(address)
+            .map(|it| (&it.change.before, &it.change.after))
+    }
+
+    /// JSON pointers to the known values that the approved update at `address` changes.
+    pub(crate) fn changes_at(&self, address: &str) -> Vec<String> {
+        let Some(ResourceChange { change, .. }) = self.current(address) else {
+            return Vec::new();
+        };
+        let mut paths = changed_paths(&change.before, &change.after);
+        paths.retain(|it| {
+            change.after_unknown.pointer(it) != Some(&true.into())
+                && !is_wait_setting(attribute_of(it))
+        });
+        paths
+    }
+
+    /// Whether the object at `address` is still there after the approved plan.
+    pub(crate) fn keeps(&self, address: &str) -> bool {
+        self.current(address)
+            .is_some_and(|it| it.does("no-op") || it.does("update"))
     }
 
     /// Whether the plan covers only a part of the configuration.
@@ -257,8 +285,26 @@ impl Approval {
             _ => "removed from state",
         };
         let known = matches!(action, "delete" | "forget");
-        (!known || !all.iter().any(covers))
-            .then(|| format!("would be {verb}, which {}", why_not(history)))
+        let Some(approved) = all.iter().find(|it| known && covers(it)) else {
+            return Some(format!("would be {verb}, which {}", why_not(history)));
+        };
+        (history.may_be_deleted && self.may_be_successor(approved, new)).then(|| {
+            format!("would be {verb}, but its first delete may have taken effect, and what has its name now may be another resource")
+        })
+    }
+
+    /// Whether the object that `new` deletes may have taken the name of the `approved` one.
+    fn may_be_successor(&self, approved: &ResourceChange, new: &ResourceChange) -> bool {
+        let before = &approved.change.before;
+        let others = self
+            .changes
+            .values()
+            .flatten()
+            .filter(|it| it.does("create"));
+        let mut creates = others.map(PlannedCreate::of);
+        !identity::has_generated_id(before)
+            && (identity::compare(before, &new.change.before) == Identity::Changed
+                || creates.any(|it| it.may_take_name(&approved.resource_type, before)))
     }
 }
 
@@ -295,6 +341,7 @@ fn excess_of_update(
     history: &History,
 ) -> Option<String> {
     let relation = match (history.kept, history.failed.contains(&Op::Update)) {
+        (true, _) if new.change.importing.is_some() => Relation::Import,
         (true, _) => Relation::Completion,
         (false, true) => Relation::FailedUpdate,
         (false, false) => Relation::Update,

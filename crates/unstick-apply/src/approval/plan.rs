@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use unstick_plugin::identity::{self, Identity};
 
 /// A plan. It may hold secrets, so it has no `Debug`.
 #[derive(Default, Deserialize)]
@@ -60,11 +61,18 @@ impl ResourceChange {
         self.action_reason == "replace_because_tainted"
     }
 
-    /// Whether both act on one object: the same id or, for a type without ids, the same values.
+    /// Whether both act on one object: the same id, with nothing to show that another resource has
+    /// taken it, or the same values for a type without ids.
     pub fn has_same_object(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.change.before, &other.change.before);
         match ours.get("id").filter(|id| !id.is_null()) {
-            Some(id) => theirs.get("id") == Some(id),
+            Some(id) => {
+                theirs.get("id") == Some(id)
+                    && !matches!(
+                        identity::compare(ours, theirs),
+                        Identity::Replaced | Identity::Younger
+                    )
+            }
             None => ours == theirs,
         }
     }

@@ -70,7 +70,7 @@ fn spend(approval: &mut Approval, events: &[&str]) {
     events
         .iter()
         .for_each(|event| progress.note(&format!("t.a: {event}")));
-    approval.spend(&progress);
+    approval.spend(&progress, true);
 }
 
 fn departures(approval: &Approval, changes: &[Value]) -> String {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use unstick_plugin::values::is_blank;
 
 use super::plan::Change;
 
@@ -18,6 +19,9 @@ pub(super) enum Relation {
     FailedUpdate,
     /// The new one completes an object that the approved one made or changed in part.
     Completion,
+    /// The same, for an object that is being imported. A setting that the approved change did
+    /// not ask for shows that it is somebody else's.
+    Import,
 }
 
 #[derive(Clone, Copy)]
@@ -40,15 +44,6 @@ fn any_set(flags: &Value) -> bool {
         Value::Array(items) => items.iter().any(any_set),
         Value::Object(fields) => fields.values().any(any_set),
         flag => *flag == true,
-    }
-}
-
-/// Providers read an unset attribute back as an empty one.
-fn is_blank(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.is_empty(),
-        Value::Object(fields) => fields.is_empty(),
-        other => other.is_null() || other == "",
     }
 }
 
@@ -110,7 +105,7 @@ fn compare(approved: Place, new: Place, relation: Relation) -> Vec<String> {
     let needs_no_look = match relation {
         Relation::Create => false,
         Relation::Update | Relation::FailedUpdate => new.is_unchanged() && approved.is_unchanged(),
-        Relation::Completion => {
+        Relation::Completion | Relation::Import => {
             new.is_unchanged()
                 || (is_blank(approved.after)
                     && is_blank(new.after)
@@ -121,7 +116,8 @@ fn compare(approved: Place, new: Place, relation: Relation) -> Vec<String> {
     if needs_no_look || *approved.unknown == true {
         return Vec::new();
     }
-    if *new.unknown == true {
+    let removes = is_blank(new.after) && !new.after.is_boolean() && !is_blank(new.before);
+    if *new.unknown == true || (relation == Relation::Import && removes) {
         return here();
     }
     let updates = matches!(relation, Relation::Update | Relation::FailedUpdate);

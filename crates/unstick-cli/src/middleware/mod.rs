@@ -1,13 +1,36 @@
-//! Sits between Terraform and its providers, and heals failed calls before Terraform sees them.
+//! Sits between the engine and its providers, and drives the machines that heal their calls.
 
-mod api;
 #[cfg(unix)]
 mod unix;
 #[cfg(not(unix))]
 mod unsupported;
 
-pub use api::{Incident, Notice, Progress, Recovery, Setup, object_key};
+use std::path::PathBuf;
+use std::sync::Arc;
+
 #[cfg(unix)]
 pub use unix::Middleware;
+use unstick_apply::approval::PlannedCreate;
+use unstick_core::Rules;
+use unstick_core::config::Config;
 #[cfg(not(unix))]
 pub use unsupported::Middleware;
+
+use crate::console::Console;
+use crate::mask::Mask;
+
+/// What the middleware needs to start.
+pub struct Setup {
+    /// The root module's directory, after `-chdir`. Providers and commands run in it.
+    pub dir: PathBuf,
+    /// `TF_DATA_DIR`, or `.terraform`. A relative path starts from `dir`.
+    pub data_dir: PathBuf,
+    pub rules: Rules,
+    pub config: Config,
+    /// Told of the secrets that pass through.
+    pub mask: Arc<Mask>,
+    pub console: Arc<Console>,
+}
+
+/// Lists what the plan that is being applied creates, if that can be known.
+pub type PlanReader = Box<dyn FnOnce() -> Option<Arc<Vec<PlannedCreate>>> + Send>;

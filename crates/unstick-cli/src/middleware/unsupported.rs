@@ -1,37 +1,41 @@
 //! Without Unix sockets there is no private place to listen, so the middleware steps aside.
 
-use super::{Incident, Recovery, Setup};
+use std::sync::Arc;
+
+use unstick_apply::provider::{Incident, Recovered, Scheduler};
+use unstick_apply::unverified::Note;
+
+use super::{PlanReader, Setup};
 
 /// Cannot be started on this platform.
 pub enum Middleware {}
 
-#[allow(missing_docs, reason = "the Unix version documents the methods")]
 impl Middleware {
-    pub async fn start(_setup: Setup) -> anyhow::Result<Self> {
+    pub fn start(_: Setup, _: Scheduler) -> anyhow::Result<Self> {
         anyhow::bail!("healing in flight needs Unix sockets")
     }
 
-    pub fn reattach(&self) -> &str {
+    pub fn interrupter(&self) -> Box<dyn Fn() + Send> {
         match *self {}
     }
 
-    pub fn interrupt(&self) {}
+    pub fn begin_run(&self, _: PlanReader, _: &[String], _: bool) {}
 
-    pub fn expect_another_run(&self, _expected: bool) {}
-
-    pub fn take_incidents(&self) -> Vec<Incident> {
+    pub fn reattach(&self) -> Option<String> {
         match *self {}
     }
 
-    pub async fn recover(&self, _incident: &Incident) -> Recovery {
+    pub fn end_run(&self) -> Vec<Incident> {
         match *self {}
     }
 
-    pub fn watch(&self, _object: &str) {}
-
-    pub async fn verify(&self, _object: &str) -> Recovery {
+    pub fn recover(&self, _: &[Arc<Incident>]) -> Vec<Recovered> {
         match *self {}
     }
 
-    pub async fn shutdown(self) {}
+    pub fn verify(&self, _: &Note) -> Option<Recovered> {
+        match *self {}
+    }
+
+    pub fn shutdown(self) {}
 }

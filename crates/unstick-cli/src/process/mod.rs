@@ -24,8 +24,6 @@ use windows as platform;
 pub use platform::{Cleaner, exit_code, terminal_width};
 pub use script::{Output, Script};
 
-/// Why something was left undone after a signal.
-pub const INTERRUPTED: &str = "interrupted";
 /// How soon a wait notices an interrupt.
 pub const GLANCE: Duration = Duration::from_millis(50);
 

@@ -83,13 +83,13 @@ pub fn request(path: &str, message: &[u8]) -> http::Result<Request<Body>> {
 
 /// A whole response, which can be looked into and still be passed on as it came.
 #[derive(Clone)]
-pub struct Answer {
+pub struct Unary {
     headers: HeaderMap,
     data: Bytes,
     trailers: Option<HeaderMap>,
 }
 
-impl Answer {
+impl Unary {
     pub async fn collect(response: Response<Incoming>) -> hyper::Result<Self> {
         let (head, body) = response.into_parts();
         let body = body.collect().await?;

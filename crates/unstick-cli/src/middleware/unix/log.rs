@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use unstick_plugin::{Level, LogLine, Sighting};
 
 use super::lock;
-use super::salvage::unless_it_panics;
+use super::panic_guard::unless_it_panics;
 
 /// Sent down the provider's own pipe: once it is read, so is everything logged before it.
 const MARK: &[u8] = b"\0unstick\0\n";
@@ -23,6 +23,8 @@ const TRACE_LINES: usize = 100;
 
 #[derive(Default)]
 struct Seen {
+    /// The forms of the lines that give a state.
+    patterns: Vec<String>,
     sightings: VecDeque<Sighting>,
     /// How many sightings there have been, the forgotten ones included.
     count: usize,
@@ -39,11 +41,12 @@ pub struct Log {
 
 impl Log {
     /// The log of `program`, and the pipe to give it.
-    pub fn start(program: String) -> io::Result<(Self, PipeWriter)> {
+    pub fn start(program: String, patterns: Vec<String>) -> io::Result<(Self, PipeWriter)> {
         let (reader, pipe) = io::pipe()?;
         let sink = Sink::from_environment(&program);
         let seen = Arc::new(Mutex::new(Seen {
             sink,
+            patterns,
             ..Seen::default()
         }));
         let shared = seen.clone();
@@ -139,7 +142,7 @@ fn note(seen: &mut Seen, line: &str) {
     if in_trace && seen.trace.len() < TRACE_LINES && !line.starts_with("{\"@") {
         seen.trace.push(line.to_owned());
     }
-    if let Some(sighting) = Sighting::in_line(line) {
+    if let Some(sighting) = Sighting::in_line(&seen.patterns, line) {
         if seen.sightings.len() == SIGHTINGS {
             seen.sightings.pop_front();
         }
@@ -205,7 +208,11 @@ mod tests {
 
     #[tokio::test]
     async fn everything_logged_before_a_question_is_in_its_answer() {
-        let (log, mut pipe) = Log::start("p".to_owned()).unwrap();
+        let (log, mut pipe) = Log::start(
+            "p".to_owned(),
+            Sighting::patterns(unstick_core::Rules::builtin()),
+        )
+        .unwrap();
         let line = "NodePool \"a\" has status \"RUNNING\" with message \"\".\n";
         let (start, rest) = line.split_at(20);
         for _ in 0..200 {

@@ -1,100 +1,61 @@
 //! The middleware itself: one socket for each provider, and one process for each configured alias.
 
-mod attempt;
-mod command;
-mod eyes;
+mod calls;
 mod grpc;
-mod heal;
-mod hold;
-mod janitor;
 mod log;
 mod package;
+mod panic_guard;
 mod plugin;
 mod provider;
 mod proxy;
-mod recover;
-mod salvage;
+mod questions;
+mod reaper;
+mod recoveries;
+mod shared;
 mod spool;
-mod watches;
+mod waiter;
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Context;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::net::UnixListener;
-use tokio::sync::watch;
+use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
-use unstick_plugin::Slots;
+use unstick_apply::provider::{Incident, Recovered, Recovery, Scheduler};
+use unstick_apply::unverified::Note;
 
-use self::janitor::Janitor;
 use self::plugin::Plugin;
-use self::recover::Trace;
-use self::watches::Watches;
-use super::{Incident, Recovery, Setup};
+use self::shared::Shared;
+use super::{PlanReader, Setup};
 use crate::process::lock;
-
-/// What every call can reach.
-struct Shared {
-    setup: Setup,
-    janitor: Arc<Janitor>,
-    started: Instant,
-    interrupted: watch::Sender<bool>,
-    calls: AtomicU64,
-    /// Whether a provider that is taken should be replaced at once, for the run that follows.
-    expects_run: AtomicBool,
-    slots: Mutex<Slots>,
-    watches: Watches,
-    incidents: Mutex<Vec<Incident>>,
-    /// What [`Middleware::recover`] needs of each failed create and update.
-    traces: Mutex<BTreeMap<u64, Arc<Trace>>>,
-}
-
-impl Shared {
-    fn next_call(&self) -> u64 {
-        self.calls.fetch_add(1, Ordering::Relaxed)
-    }
-
-    fn now(&self) -> f64 {
-        self.started.elapsed().as_secs_f64()
-    }
-}
 
 /// One for the whole command: every run that is given [`Middleware::reattach`] goes through it.
 pub struct Middleware {
     shared: Arc<Shared>,
-    plugins: Vec<Arc<Plugin>>,
+    /// Each with its socket.
+    plugins: Vec<(Arc<Plugin>, PathBuf)>,
     listeners: JoinSet<()>,
-    reattach: String,
+    runtime: Arc<Runtime>,
 }
 
 impl Middleware {
-    /// Verifies the locked providers and listens for Terraform. The error says why it cannot attach.
-    pub async fn start(setup: Setup) -> anyhow::Result<Self> {
-        let shared = Arc::new(Shared {
-            janitor: Arc::new(Janitor::start()?),
-            started: Instant::now(),
-            interrupted: watch::Sender::new(false),
-            calls: AtomicU64::new(0),
-            expects_run: AtomicBool::new(false),
-            slots: Mutex::new(Slots::new(setup.parallelism, setup.saves_late)),
-            watches: Watches::default(),
-            incidents: Mutex::default(),
-            traces: Mutex::default(),
-            setup,
-        });
+    /// Verifies the locked providers and listens for the engine. The error says why it cannot attach.
+    pub fn start(setup: Setup, scheduler: Scheduler) -> anyhow::Result<Self> {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = Arc::new(builder.worker_threads(2).enable_all().build()?);
         let mut middleware = Self {
-            shared,
+            shared: Arc::new(runtime.block_on(async { Shared::new(setup, scheduler) })?),
             plugins: Vec::new(),
             listeners: JoinSet::new(),
-            reattach: String::new(),
+            runtime: runtime.clone(),
         };
-        match middleware.listen().await {
+        match runtime.block_on(middleware.listen()) {
             Ok(()) => Ok(middleware),
             Err(error) => {
-                middleware.shutdown().await;
+                middleware.shutdown();
                 Err(error)
             }
         }
@@ -105,87 +66,113 @@ impl Middleware {
         for locked in package::locked(&self.shared.setup.dir)? {
             starting.spawn(Plugin::start(self.shared.clone(), locked));
         }
-        let mut reattach = Map::new();
         while let Some(plugin) = starting.join_next().await {
             let plugin = Arc::new(plugin??);
             let socket = self
                 .shared
-                .janitor
+                .reaper
                 .dir()
                 .join(self.plugins.len().to_string());
             let listener = UnixListener::bind(&socket).context("cannot listen on a socket")?;
-            let entry = json!({
-                "Protocol": "grpc",
-                "ProtocolVersion": plugin.protocol as u8,
-                "Pid": std::process::id(),
-                // Keeps Terraform from ever killing that process.
-                "Test": true,
-                "Addr": {"Network": "unix", "String": socket.to_string_lossy()},
-            });
-            reattach.insert(plugin.source.clone(), entry);
             self.listeners
                 .spawn(proxy::accept(self.shared.clone(), plugin.clone(), listener));
-            self.plugins.push(plugin);
+            self.plugins.push((plugin, socket));
         }
-        self.reattach = Value::from(reattach).to_string();
         Ok(())
     }
 
-    /// The value for `TF_REATTACH_PROVIDERS`.
-    pub fn reattach(&self) -> &str {
-        &self.reattach
+    /// The value for `TF_REATTACH_PROVIDERS`, unless there is no provider.
+    pub fn reattach(&self) -> Option<String> {
+        self.plugins.first()?;
+        let _inside = self.runtime.enter();
+        let pid = self.shared.reaper.expendable_pid().ok()?;
+        let entry = |(plugin, socket): &(Arc<Plugin>, PathBuf)| {
+            let entry = json!({
+                "Protocol": "grpc",
+                "ProtocolVersion": plugin.protocol as u8,
+                "Pid": pid,
+                // Keeps the engine from shutting the provider down.
+                "Test": true,
+                "Addr": {"Network": "unix", "String": socket.to_string_lossy()},
+            });
+            (plugin.source.clone(), entry)
+        };
+        Some(
+            self.plugins
+                .iter()
+                .map(entry)
+                .collect::<Value>()
+                .to_string(),
+        )
     }
 
-    /// Ends every wait, now and from now on: held calls return their last error.
-    pub fn interrupt(&self) {
-        self.shared.interrupted.send_replace(true);
+    /// What ends every wait, then and from then on: waiting calls return their last error.
+    pub fn interrupter(&self) -> Box<dyn Fn() + Send> {
+        let interrupted = self.shared.interrupted.clone();
+        Box::new(move || _ = interrupted.send_replace(true))
     }
 
-    /// Says whether the next run will be followed by another, whose providers can start meanwhile.
-    pub fn expect_another_run(&self, expected: bool) {
-        self.shared.expects_run.store(expected, Ordering::Relaxed);
+    /// Gets ready for a run that is to `watch` these objects. If `another_follows`, the providers
+    /// for that one are started meanwhile.
+    pub fn begin_run(&self, plan: PlanReader, watch: &[String], another_follows: bool) {
+        *lock(&self.shared.creates) = LazyLock::new(plan);
+        watch
+            .iter()
+            .for_each(|key| lock(&self.shared.watches).add(key));
+        self.shared
+            .expects_run
+            .store(another_follows, Ordering::Relaxed);
     }
 
-    /// The calls that failed since this was last called, healed ones included.
-    pub fn take_incidents(&self) -> Vec<Incident> {
-        let mut incidents = std::mem::take(&mut *lock(&self.shared.incidents));
-        let overtaken = lock(&self.shared.slots).end_run();
-        for incident in &mut incidents {
-            incident.call.yielded |= overtaken.contains(&incident.number);
-        }
-        incidents
+    /// The calls that failed in the run, healed ones included.
+    pub fn end_run(&self) -> Vec<Incident> {
+        self.shared.expects_run.store(false, Ordering::Relaxed);
+        self.shared.schedule(|scheduler, _| scheduler.end_run())
     }
 
-    /// Finds out what became of a failed create or update, waiting for it to be ready.
-    pub async fn recover(&self, incident: &Incident) -> Recovery {
-        let trace = lock(&self.shared.traces).get(&incident.number).cloned();
-        match trace {
-            Some(trace) => recover::recover(&self.shared, &trace).await,
-            None => recover::unverified("it is not a failed create or update"),
-        }
+    /// Finds out what became of each failed create or update, waiting for all at once.
+    pub fn recover(&self, incidents: &[Arc<Incident>]) -> Vec<Recovered> {
+        let spawn = |incident: &Arc<Incident>| {
+            let origin = lock(&self.shared.origins).get(&incident.number).cloned()?;
+            let recovery = Recovery::of_incident(incident, self.shared.now());
+            let title = (incident.number, incident.subject.clone());
+            Some(self.runtime.spawn(recoveries::drive(
+                self.shared.clone(),
+                origin,
+                recovery,
+                title,
+            )))
+        };
+        let tasks: Vec<_> = incidents.iter().map(spawn).collect();
+        let answers = tasks
+            .into_iter()
+            .map(|task| self.runtime.block_on(task?).ok());
+        let failed = || Recovered::Unverified("asking the provider failed".to_owned());
+        answers.map(|it| it.unwrap_or_else(failed)).collect()
     }
 
-    /// Keeps what the next refresh of this object shows, for [`Middleware::verify`].
-    pub fn watch(&self, object: &str) {
-        self.shared.watches.add(object);
-    }
-
-    /// Waits for a watched object to be ready. It is absent if no refresh has found it.
-    pub async fn verify(&self, object: &str) -> Recovery {
-        match self.shared.watches.take(object) {
-            Some(trace) => recover::recover(&self.shared, &trace).await,
-            None => Recovery::Absent,
-        }
+    /// Verifies the update of an earlier command, if the last run has seen its object.
+    pub fn verify(&self, note: &Note) -> Option<Recovered> {
+        let (object, (origin, target)) = lock(&self.shared.watches).take(&note.object)?;
+        let recovery = Recovery::of_note(note, target, object, self.shared.now());
+        let driving = recoveries::drive(
+            self.shared.clone(),
+            origin,
+            recovery,
+            (0, note.address.clone()),
+        );
+        Some(self.runtime.block_on(driving))
     }
 
     /// Stops the providers and removes the sockets.
-    pub async fn shutdown(mut self) {
-        self.interrupt();
-        self.listeners.shutdown().await;
-        for plugin in &self.plugins {
-            plugin.drop_common_provider().await;
-        }
-        lock(&self.shared.traces).clear();
-        self.shared.janitor.finish().await;
+    pub fn shutdown(mut self) {
+        self.shared.interrupted.send_replace(true);
+        self.runtime.block_on(async {
+            self.listeners.shutdown().await;
+            for (plugin, _) in &self.plugins {
+                plugin.drop_common_provider().await;
+            }
+            self.shared.reaper.finish().await;
+        });
     }
 }

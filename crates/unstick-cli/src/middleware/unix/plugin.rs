@@ -1,10 +1,9 @@
 //! One locked provider, and what all its processes share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use bytes::Bytes;
-use unstick_core::operation::Pace;
 use unstick_hcl::Locked;
 use unstick_plugin::{Call, Configuration, Method, Protocol, Schema};
 
@@ -18,7 +17,6 @@ pub struct Plugin {
     pub schema: OnceLock<Schema>,
     /// The whole schema, if a process works without being asked for it.
     pub replay: OnceLock<Replay>,
-    pub pace: Mutex<Pace>,
     /// Every configuration that Terraform has sent, oldest first.
     pub configurations: Mutex<Vec<Configuration>>,
     /// The processes that recoveries share, by the request that configured each.
@@ -43,7 +41,6 @@ impl Plugin {
             protocol,
             schema: OnceLock::new(),
             replay: OnceLock::new(),
-            pace: Mutex::default(),
             configurations: Mutex::default(),
             recovering: tokio::sync::Mutex::default(),
             program,
@@ -99,9 +96,10 @@ impl Plugin {
     }
 
     /// Something to show the pieces of a schema's response to. It keeps the first whole one.
-    pub fn schema_watcher(self: Arc<Self>, directory: &Path) -> impl FnMut(&Bytes) + use<> {
+    pub fn schema_watcher(self: Arc<Self>, shared: &Shared) -> impl FnMut(&Bytes) + use<> {
         let is_first = self.schema.get().is_none();
-        let mut recorder = is_first.then(|| Recorder::new(directory));
+        let mut recorder =
+            is_first.then(|| Recorder::new(shared.reaper.dir(), &shared.setup.rules));
         move |data| {
             let whole = recorder.take_if(|it| it.push(data));
             if let Some((schema, replay)) = whole.and_then(Recorder::finish) {

@@ -17,12 +17,12 @@ use tokio::net::UnixStream;
 use tokio::process::Command;
 use tokio::sync::{OnceCell, oneshot, watch};
 use tokio::time::timeout;
-use unstick_plugin::{Call, Handshake, LogLine, Method, Protocol};
+use unstick_plugin::{Call, Handshake, LogLine, Method, Protocol, Sighting};
 
 use super::Shared;
-use super::grpc::{self, Answer, Body};
-use super::janitor::{EXIT_GRACE, Process};
+use super::grpc::{self, Body, Unary};
 use super::log::Log;
+use super::reaper::{EXIT_GRACE, Process};
 
 /// As long as Terraform allows.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -46,16 +46,16 @@ impl Provider {
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
-        let (log, stderr) = Log::start(name.clone())?;
+        let (log, stderr) = Log::start(name.clone(), Sighting::patterns(&shared.setup.rules))?;
         let mut command = Command::new(program);
         command
             .current_dir(&shared.setup.dir)
             .envs(Handshake::ENVIRONMENT)
-            .env("PLUGIN_UNIX_SOCKET_DIR", shared.janitor.dir())
+            .env("PLUGIN_UNIX_SOCKET_DIR", shared.reaper.dir())
             .stdout(Stdio::piped())
             .stderr(stderr);
         let mut process = shared
-            .janitor
+            .reaper
             .spawn(command)
             .with_context(|| format!("cannot start {name}"))?;
         let connected = timeout(START_TIMEOUT, connect(&mut process))
@@ -114,10 +114,10 @@ impl Provider {
     }
 
     /// Sends a call and waits for its whole answer. `None` means that the provider is dead.
-    pub async fn send(&self, call: &Call) -> Option<Answer> {
+    pub async fn send(&self, call: &Call) -> Option<Unary> {
         let request = grpc::request(&call.method.path(self.protocol), &call.request).ok()?;
         let answer = match self.forward(request).await {
-            Some(response) => Answer::collect(response).await.ok(),
+            Some(response) => Unary::collect(response).await.ok(),
             None => None,
         };
         if answer.is_none() {

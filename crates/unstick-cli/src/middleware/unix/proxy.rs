@@ -16,11 +16,12 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
 use unstick_plugin::{Call, Configuration, Method};
 
-use super::grpc::{self, Answer, Body, Code, Relay};
+use super::grpc::{self, Body, Code, Relay, Unary};
+use super::panic_guard::{Latest, unless_it_panics};
 use super::plugin::Plugin;
 use super::provider::Provider;
-use super::salvage::{Latest, unless_it_panics};
-use super::{Shared, heal, lock};
+use super::shared::Origin;
+use super::{Shared, calls, lock};
 
 /// One instance of a provider: Terraform opens a connection for each alias, in each phase.
 ///
@@ -28,7 +29,8 @@ use super::{Shared, heal, lock};
 pub struct Connection {
     pub shared: Arc<Shared>,
     pub plugin: Arc<Plugin>,
-    pub configuration: OnceLock<Configuration>,
+    /// The call that configured it, and the values in that.
+    configuration: OnceLock<(Configuration, Arc<Value>)>,
     /// Whether Terraform has told this instance to stop.
     pub stopped: watch::Sender<bool>,
     /// Terraform's process id.
@@ -116,7 +118,7 @@ impl Connection {
         if method == Some(Method::Stop) {
             self.stopped.send_replace(true);
             if self.own.get().is_none() {
-                return Some(Answer::of(&[]).into_response());
+                return Some(Unary::of(&[]).into_response());
             }
         }
         if let (Some(Method::Schema), Some(replay)) = (method, self.plugin.replay.get()) {
@@ -138,18 +140,15 @@ impl Connection {
                         self.remember(&call);
                         let latest = Latest::default();
                         return latest
-                            .backing(heal::call(self, &provider, call, &latest))
+                            .backing(calls::drive(self, &provider, call, &latest))
                             .await;
                     }
                     None => Request::from_parts(head, grpc::body(framed)),
                 }
             }
         };
-        let mut watcher = (method == Some(Method::Schema)).then(|| {
-            self.plugin
-                .clone()
-                .schema_watcher(self.shared.janitor.dir())
-        });
+        let mut watcher = (method == Some(Method::Schema))
+            .then(|| self.plugin.clone().schema_watcher(&self.shared));
         let process = provider.clone();
         let watch = move |data: &_| {
             // The process must outlive the stream, whoever has taken it meanwhile.
@@ -169,6 +168,21 @@ impl Connection {
         }))
     }
 
+    /// The values of the provider's block.
+    pub fn settings(&self) -> Arc<Value> {
+        self.configuration
+            .get()
+            .map(|it| it.1.clone())
+            .unwrap_or_default()
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin {
+            plugin: self.plugin.clone(),
+            configuration: self.configuration.get().map(|it| it.0.clone()),
+        }
+    }
+
     /// Has those of the `values` of `call`'s resource hidden that the provider marks as sensitive.
     pub fn note_secrets(&self, call: &Call, values: impl FnOnce() -> Value) {
         let schema = self.plugin.schema.get();
@@ -181,6 +195,7 @@ impl Connection {
         if call.method == Method::Configure {
             let settings = call.planned();
             self.note_secrets(call, || settings.clone());
+            let values = Arc::new(settings.clone());
             self.shared
                 .setup
                 .mask
@@ -192,7 +207,7 @@ impl Connection {
                 request,
             };
             lock(&self.plugin.configurations).push(configuration.clone());
-            let _ = self.configuration.set(configuration);
+            let _ = self.configuration.set((configuration, values));
         }
     }
 }

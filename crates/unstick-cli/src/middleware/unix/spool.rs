@@ -11,6 +11,7 @@ use std::task::{Context, Poll};
 
 use bytes::{Buf, Bytes};
 use hyper::body::Frame;
+use unstick_core::Rules;
 use unstick_plugin::{Schema, SchemaReader};
 
 use super::grpc::{Code, PREFIX};
@@ -26,9 +27,9 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(directory: &Path) -> Self {
+    pub fn new(directory: &Path, rules: &Rules) -> Self {
         Self {
-            reader: SchemaReader::default(),
+            reader: SchemaReader::new(rules),
             prefix: Vec::new(),
             length: 0,
             file: tempfile::tempfile_in(directory).ok(),

@@ -1,0 +1,23 @@
+//! The machines that talk to providers: [`InFlight`] during a run, and [`Recovery`] between runs.
+
+mod attempt;
+mod delete_guard;
+mod in_flight;
+mod incident;
+mod probe;
+mod protocol;
+mod recovery;
+mod scheduler;
+mod watch;
+
+pub use in_flight::InFlight;
+pub use incident::Incident;
+pub use protocol::{Answer, CallEvent, CallStep, Question, Target};
+pub use recovery::{Recovered, Recovery, RecoveryEvent, RecoveryStep};
+pub use scheduler::Scheduler;
+pub use watch::Watches;
+
+/// Why something was left undone after a signal.
+pub const INTERRUPTED: &str = "interrupted";
+pub(crate) const RAN_CODE: &str =
+    "it runs your own code, which may have run already, so it is not tried again";

@@ -1,0 +1,130 @@
+//! What the provider machines ask of their driver, and what the driver answers.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use unstick_core::config::{Command, Settings};
+use unstick_core::operation::Pause;
+use unstick_core::resource_type::TypeFacts;
+use unstick_core::{Op, Rules};
+use unstick_plugin::{Call, Method, Object, Reply, Rewrite, Sighting, facts};
+
+use super::Incident;
+use crate::approval::PlannedCreate;
+
+/// One of the engine's calls, with the settings that bear on it.
+#[derive(Clone)]
+pub struct Target {
+    /// The call.
+    pub call: Call,
+    /// The values of the provider's block.
+    pub provider: Arc<Value>,
+    /// The user's deadlines and commands for the call's type.
+    pub settings: Settings,
+    /// Seeds the jitter.
+    pub seed: u32,
+}
+
+impl Target {
+    pub(crate) fn facts<'a>(&self, rules: &'a Rules) -> &'a TypeFacts {
+        match self.call.method {
+            Method::DataSource => rules.type_facts(&format!("data.{}", self.call.type_name())),
+            _ => rules.type_facts(self.call.type_name()),
+        }
+    }
+
+    pub(crate) fn op(&self) -> Op {
+        self.call.op()
+    }
+
+    /// Whether the call runs the user's own code.
+    pub(crate) fn runs_code(&self, rules: &Rules) -> bool {
+        self.facts(rules).runs_code.contains(&self.op())
+    }
+
+    /// The resource's values before the call, or null.
+    pub fn prior(&self) -> Value {
+        self.call.prior().map(|it| it.values()).unwrap_or_default()
+    }
+
+    /// The id to import the resource by, once it has these values.
+    pub(crate) fn import_id(&self, rules: &Rules, values: &Value) -> Option<String> {
+        facts::import_id(self.facts(rules), values, &self.provider)
+    }
+
+    /// Whether anything can tell the state of a resource of this type.
+    pub(crate) fn can_tell_state(&self, rules: &Rules) -> bool {
+        let table = rules.resource(self.call.type_name());
+        let exposed =
+            table.is_some_and(|it| it.attribute.is_some() || it.state_in(&self.prior()).is_some());
+        let facts = self.facts(rules);
+        exposed || self.settings.state.is_some() || facts.log.is_some() || facts.state.is_some()
+    }
+}
+
+/// A question about a resource. None changes anything.
+#[derive(Clone)]
+pub enum Question {
+    /// Ask the provider to import this id. Only the engine writes state.
+    Import(String),
+    /// Ask the provider to refresh this object.
+    Read(Object),
+    /// Ask the provider to read the data source of this type, with these arguments.
+    DataSource(String, Map<String, Value>),
+    /// Run the user's `state` command for the resource with these values.
+    State(Command, Value),
+}
+
+/// What came of a [`Question`].
+#[derive(Clone)]
+pub enum Answer {
+    /// The provider's reply, and the states that it logged meanwhile.
+    Reply(Reply, Vec<Sighting>),
+    /// What the command printed, if it succeeded.
+    Printed(String),
+    /// The provider or the command failed to answer.
+    Missing,
+    /// The time allowed has passed.
+    TimedOut,
+}
+
+/// The next thing for the driver of [`InFlight`](super::InFlight) to do.
+pub enum CallStep {
+    /// Send the engine's call to the provider.
+    Send,
+    /// Put a question, and wait for the answer for at most so many seconds.
+    Ask(Question, f64),
+    /// List what the plan that is being applied creates.
+    ReadPlan,
+    /// Run the user's `drain` command on these blockers, for at most so many seconds.
+    Drain(Command, Vec<String>, f64),
+    /// Sleep, and say why.
+    Sleep(Pause),
+    /// Sleep for so many seconds, since another call is throttled.
+    HoldBack(f64),
+    /// Give the engine the provider's last response, rewritten if need be. There is an incident
+    /// if the call failed at least once.
+    Finish(Option<Rewrite>, Option<Box<Incident>>),
+}
+
+/// What came of a [`CallStep`].
+pub enum CallEvent {
+    /// The provider replied to the call, and logged these states meanwhile.
+    Replied(Reply, Vec<Sighting>),
+    /// gRPC itself failed, or the reply cannot be read. The engine will say so.
+    Unreadable,
+    /// The provider died during the call.
+    Crashed,
+    /// A question was put.
+    Answered(Answer),
+    /// The plan's creates, or `None` if the plan cannot be read.
+    PlanRead(Option<Arc<Vec<PlannedCreate>>>),
+    /// Whether the `drain` command succeeded in time.
+    Drained(bool),
+    /// The sleep is over.
+    Slept,
+    /// A sleep or a question was cut short at [`Scheduler::save_at`](super::Scheduler::save_at).
+    TimeToSave,
+    /// The step was not carried out: the user interrupted, or the provider is no longer there.
+    Interrupted,
+}

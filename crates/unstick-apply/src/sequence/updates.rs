@@ -1,0 +1,208 @@
+//! Keeps the notes of unverified updates in step with what each apply does.
+
+use unstick_core::{Effect, Kind, Op};
+use unstick_plugin::values::{pointed, text_at};
+
+use super::context::Context;
+use super::entry::Status;
+use super::fault::Fault;
+use super::protocol::Notice;
+use super::repeat::Ended;
+use crate::provider::Recovered;
+use crate::unverified::{Health, Note, Notes, digest, object_key};
+
+/// Makes a change to the notes, and has them saved if it is one.
+fn edit(context: &mut Context, change: impl FnOnce(&mut Notes, &Context)) {
+    let mut notes = context.given.notes.clone();
+    change(&mut notes, context);
+    if notes != context.given.notes {
+        context.given.notes.clone_from(&notes);
+        context.notices.push(Notice::SaveNotes(notes));
+    }
+}
+
+pub(super) fn open_notes(context: &Context) -> Vec<Note> {
+    context
+        .given
+        .notes
+        .of(&context.given.workspace)
+        .cloned()
+        .collect()
+}
+
+/// Forgets the updates that the approved plan shows to be undone: that plan has whatever is left to do.
+pub(super) fn note_approval(context: &mut Context) {
+    edit(context, |notes, context| {
+        for note in open_notes(context) {
+            let approved = context
+                .approval
+                .as_ref()
+                .and_then(|it| it.values_at(&note.address));
+            if approved.is_some_and(|(before, _)| note.is_undone(before)) {
+                notes.forget(&note.workspace, &note.address);
+            }
+        }
+    });
+}
+
+/// Takes in the steps that an apply finished, and the updates that it failed.
+pub(super) fn note_apply(context: &mut Context, ended: &Ended) {
+    edit(context, |notes, context| {
+        let workspace = &context.given.workspace;
+        let is_noted = !notes.is_empty();
+        for (address, op) in ended.progress.finished().filter(|_| is_noted) {
+            if op == Op::Update {
+                let approval = context.approval.as_ref();
+                let sent = approval
+                    .map(|it| it.changes_at(address))
+                    .unwrap_or_default();
+                notes.note_update(workspace, address, &sent);
+            } else if op == Op::Create {
+                notes.forget(workspace, address);
+            }
+        }
+        let failed = ended.faults.iter().filter(|it| it.op == Op::Update);
+        failed
+            .map(|it| note_of(context, it))
+            .filter(Note::is_open)
+            .for_each(|it| notes.add(it));
+    });
+}
+
+fn note_of(context: &Context, fault: &Fault) -> Note {
+    let resource_type = fault.resource_type().unwrap_or_default();
+    let address = fault
+        .address
+        .clone()
+        .unwrap_or_else(|| resource_type.clone());
+    let approval = context.approval.as_ref();
+    let known = match (
+        &fault.incident,
+        approval.and_then(|it| it.values_at(&address)),
+    ) {
+        (Some(incident), _) => {
+            let (call, before) = (&incident.target.call, incident.target.prior());
+            let left = incident.left_in_state().unwrap_or_else(|| before.clone());
+            let mut changed = call.changes();
+            changed.retain(|path| pointed(&left, path) != pointed(&before, path));
+            Some((before, call.planned(), changed))
+        }
+        (None, Some((before, after))) => {
+            let changed = approval
+                .map(|it| it.changes_at(&address))
+                .unwrap_or_default();
+            Some((before.clone(), after.clone(), changed))
+        }
+        (None, None) => None,
+    };
+    let mut note = Note {
+        workspace: context.given.workspace.clone(),
+        address,
+        object: String::new(),
+        health: Health::Required,
+        changed: Vec::new(),
+        before: None,
+    };
+    match known {
+        Some((before, after, changed)) => {
+            note.object = text_at(&before, "id")
+                .map_or_else(String::new, |id| object_key(&resource_type, &id));
+            note.health = Health::after(
+                context.given.rules,
+                &resource_type,
+                &after,
+                &fault.diagnosis,
+            );
+            note.before = Some(digest(&before, &changed));
+            note.changed = changed;
+        }
+        None if fault.diagnosis.effect == Effect::Refused
+            || fault.diagnosis.kind == Kind::Invalid =>
+        {
+            note.health = Health::NotInQuestion;
+        }
+        None => {}
+    }
+    note
+}
+
+/// Notes that the update of `fault` has been verified in this same command.
+pub(super) fn note_verified(context: &mut Context, fault: &Fault) {
+    let sent = fault
+        .incident
+        .as_ref()
+        .map(|it| it.target.call.changes())
+        .unwrap_or_default();
+    let address = fault.address.as_deref().unwrap_or_default();
+    edit(context, |notes, context| {
+        notes.note_verified(&context.given.workspace, address, &sent)
+    });
+}
+
+/// Takes in what became of each open note, and says whether all are settled. `is_complete` says
+/// that the last run refreshed everything, so that an object which it did not see is gone.
+pub(super) fn conclude(
+    context: &mut Context,
+    answers: Vec<Option<Recovered>>,
+    is_complete: bool,
+) -> bool {
+    let (mut settled, is_targeted) = (true, context.is_targeted());
+    for (note, answer) in open_notes(context).into_iter().zip(answers) {
+        let (status, outcome) = match answer {
+            Some(Recovered::Ready) => (Status::Healed, "it is now verified healthy".to_owned()),
+            Some(Recovered::Pending(outcome, _)) => (Status::Pending, outcome.summary),
+            Some(Recovered::StaleCredentials) => {
+                (Status::Pending, "the credentials went stale".to_owned())
+            }
+            Some(Recovered::Unverified(why)) => (Status::Unverified, why),
+            _ if is_targeted => continue,
+            _ if is_complete && context.is_gone(&note) => {
+                edit(context, |notes, _| {
+                    notes.forget(&note.workspace, &note.address)
+                });
+                continue;
+            }
+            _ => (
+                Status::Unverified,
+                "this command could not read it".to_owned(),
+            ),
+        };
+        let next = (status != Status::Healed).then(|| {
+            format!(
+                "Each apply fails until it is verified or updated again. If you have checked it yourself, remove its entry from {}.",
+                context.given.notes_path
+            )
+        });
+        context
+            .summary
+            .earlier_update(&note.address, status, &outcome, next);
+        if status == Status::Healed {
+            edit(context, |notes, _| {
+                notes.forget(&note.workspace, &note.address)
+            });
+        } else {
+            settled = false;
+        }
+    }
+    settled
+}
+
+impl Context<'_> {
+    fn is_targeted(&self) -> bool {
+        let flags = ["target", "target-file", "exclude", "exclude-file"];
+        let is_given = |flag: &&str| self.given.arguments.values(flag).next().is_some();
+        self.approval
+            .as_ref()
+            .map_or_else(|| flags.iter().any(is_given), |it| it.is_targeted())
+    }
+
+    /// Whether a refresh that did not see the note's object shows it to be gone. One with no id
+    /// is never seen, so only the plan can tell.
+    fn is_gone(&self, note: &Note) -> bool {
+        !note.object.is_empty()
+            || self
+                .approval
+                .as_ref()
+                .is_some_and(|it| !it.keeps(&note.address))
+    }
+}
