@@ -2,9 +2,10 @@
 
 
 class ApiError(Exception):
-    def __init__(self, status, message="", headers=None):
+    def __init__(self, status, message="", headers=None, method="POST"):
         super().__init__(status, message)
         self.status, self.body, self.headers = status, message, headers
+        self.method = method
 
 
 class Script:

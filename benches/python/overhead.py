@@ -26,7 +26,7 @@ ERROR = "[VDC-14-1832] Operation cannot be executed until Nodepool state is ACTI
 
 DECORATORS: dict[str, Callable[[Any], Any]] = {
     "undecorated": lambda function: function,
-    "unstick": unstick.retry,
+    "unstick": unstick.retry(op="read"),
     "tenacity": tenacity.retry(stop=tenacity.stop_after_attempt(10)),
     "stamina": stamina.retry(on=ConnectionError),
 }
@@ -73,7 +73,9 @@ def main(native: str) -> None:
         "`import unstick` and the first `classify`": first_use(
             f"import unstick; unstick.classify(RuntimeError({ERROR!r}))"
         ),
-        "`import unstick` and the first `retry`": first_use("import unstick; unstick.retry(print)"),
+        "`import unstick` and the first `retry`": first_use(
+            "import unstick; unstick.retry(id, op='read')"
+        ),
         "`import tenacity`": first_use("import tenacity"),
         "`import stamina`": first_use("import stamina"),
         "`unstick -V`, from the wheel": run_time(Path(sys.executable).with_name("unstick"), "-V"),

@@ -21,7 +21,7 @@ def delete_node_pool(cluster: str, pool: str) -> unstick.Outcome:
         pool,
         resource="ionos.k8s_node_pool",
         delete=lambda id: api.k8s_nodepools_delete(cluster, id),
-        # A 404 needs no handling: unstick reads it as "absent".
+        # IONOS's 404 needs no handling: unstick reads it as "absent".
         read=lambda id: api.k8s_nodepools_find_by_id(cluster, id).metadata.state,
     )
 

@@ -141,7 +141,7 @@ def google_cases() -> Iterator[Case]:
         for state, description in values.items():
             said = [phase for phase, pattern in DESCRIBED.items() if pattern.search(description)]
             if len(said) == 1:
-                yield Case(source, state, said[0], meaning("gcp.other", state))
+                yield Case(source, state, said[0], meaning("gcp.*", state))
 
 
 def _enums(cloud: str) -> Iterator[list[str]]:

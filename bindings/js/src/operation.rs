@@ -39,6 +39,7 @@ impl Operation {
     ) -> Answer<String> {
         let event = match event {
             "ok" => Event::Ok,
+            "unfinished" => Event::Unfinished,
             "absent" => Event::Absent,
             "seen" => Event::Seen(from_json(json)?),
             "dependents" => Event::Dependents {
@@ -51,6 +52,12 @@ impl Operation {
             _ => return Err(format!("there is no event {event}")),
         };
         to_json(&self.0.advance(&rules.0, now, event))
+    }
+
+    /// Tells of the `SeenRequest`s of the call whose result comes next.
+    pub fn saw_requests(&mut self, json: &str) -> Answer<()> {
+        self.0.saw_requests(from_json(json)?);
+        Ok(())
     }
 
     /// Seconds from `now` to the deadline.

@@ -36,9 +36,15 @@ impl Rules {
             .may_resend(&*convert::failure(failure)?, word(op)?, idempotent))
     }
 
+    /// Refuses a mistyped table's name.
+    pub fn check_resource(&self, resource: &str) -> Answer<()> {
+        self.0.check_resource(resource).map_err(refuse)
+    }
+
     /// What a state permits.
     pub fn decide(&self, resource: &str, state: &str, intent: &str) -> Answer<String> {
         let intent = intent.parse().map_err(refuse)?;
+        self.check_resource(resource)?;
         Ok(self.0.decide(resource, state, intent).decision.to_string())
     }
 }

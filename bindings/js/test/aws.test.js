@@ -18,7 +18,7 @@ const NOT_FOUND = refusal(
 const AVAILABLE = reply("<subnetSet><item><state>available</state></item></subnetSet>");
 
 for (const [answer, op, expected] of [
-  [THROTTLED, "create", { kind: "throttled", effect: "refused", retryAfter: 9, status: 503 }],
+  [THROTTLED, "create", { kind: "throttled", retryAfter: 9, status: 503 }],
   [IN_USE, "delete", { kind: "in_use", code: "DependencyViolation", requestId: "r-1" }],
   [NOT_FOUND, "delete", { kind: "not_found", action: "done" }],
   [refusal(400, "RequestExpired", "Request has expired."), "read", { kind: "stale_credentials" }],

@@ -18,7 +18,7 @@ test("a permanent error comes back at once, as itself, with its diagnosis", asyn
 test("a frozen error and a thrown string come back unchanged", async () => {
   for (const thrown of [Object.freeze(httpError(400)), "no", undefined]) {
     await assert.rejects(
-      retry(() => Promise.reject(thrown)),
+      retry(() => Promise.reject(thrown), reading()),
       (error) => error === thrown,
     );
   }
@@ -26,7 +26,7 @@ test("a frozen error and a thrown string come back unchanged", async () => {
 
 test("a call that may have happened is repeated only if that is declared safe", async () => {
   for (const [options, calls] of [
-    [{}, 1],
+    [{ idempotent: false }, 1],
     [{ op: "update" }, 1],
     [{ idempotent: true }, 2],
     [{ op: "delete" }, 2],
@@ -112,8 +112,9 @@ test("bad options fail before the first call", async () => {
   for (const [options, message] of [
     [{ retries: 3 }, /unknown option "retries"/],
     [{ op: "get" }, /get/],
+    [{}, /pass op: "read"/],
     [{ timeout: Number.NaN }, /timeout must be a finite number/],
-    [{ patience: { denied: 5 } }, /only for the healable kinds/],
+    [{ op: "read", patience: { denied: 5 } }, /only for the healable kinds/],
     [{ idempotent: "false" }, /idempotent must be true or false/],
   ]) {
     await assert.rejects(retry(assert.fail, options), { name: "TypeError", message });
@@ -128,7 +129,10 @@ test("a failed read after a redirect does not repeat the change", async (t) => {
     posts++;
     response.writeHead(303, { location: "/made" }).end();
   });
-  const response = await retry(() => fetch(url, { method: "POST" }), { clock: new FakeClock() });
+  const response = await retry(() => fetch(url, { method: "POST" }), {
+    op: "create",
+    clock: new FakeClock(),
+  });
   assert.deepEqual([response.status, posts], [429, 1]);
 
   const asAxios = httpError(503, "", { config: { method: "post" }, request: { method: "GET" } });

@@ -22,7 +22,10 @@ for (const [status, text] of [
     const common = { timeout: 30, clock: new FakeClock(), onEvent: keep, refreshCredentials: fail };
     const options = { ...common, checkpoint: { load: () => null, save: keep } };
     const halfMade = ({ made }) => made("pool-1").then(fail);
-    await assert.rejects(retry(fail, common), ({ diagnosis }) => keep(diagnosis) > 0);
+    await assert.rejects(
+      retry(fail, { ...common, op: "create" }),
+      ({ diagnosis }) => keep(diagnosis) > 0,
+    );
     for (const run of [
       () => create({ create: fail, read: fail, ...options }),
       () => create({ create: halfMade, read: seen("ERROR"), ...options }),

@@ -49,7 +49,7 @@ export function directory(t, files = {}) {
 }
 
 export const httpError = (status, message = "", fields = {}) =>
-  Object.assign(new Error(message), { status }, fields);
+  Object.assign(new Error(message), { status, method: "POST" }, fields);
 
 /** A function that gives each answer in turn, the last for ever, and throws those that are errors. */
 export function answering(...answers) {

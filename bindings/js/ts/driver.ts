@@ -12,10 +12,12 @@ import {
   idOf,
 } from "./callbacks.js";
 import { type Clock, systemClock } from "./clock.js";
-import { describe, isErrorResponse, readBodies } from "./failure.js";
+import { describe, readBodies } from "./failure.js";
 import { type Answer, type Finish, Machine, type Pause, type Spec, type Step } from "./machine.js";
 import type { CommonOptions, OperationEvent } from "./options.js";
 import type { Pace } from "./pace.js";
+import { type SeenRequest, watching } from "./requests.js";
+import { failureIn, isUnfinished } from "./returned.js";
 
 type Callback = (...given: never[]) => unknown;
 type Role = "send" | "read" | "find" | "forceDelete" | "dependents" | "drain";
@@ -46,6 +48,8 @@ export class Driver {
   #freed = false;
   #id: string | null;
   step: Step;
+  /** What the call whose result comes next was seen to send. */
+  requests: SeenRequest[] = [];
 
   constructor(job: Job, from: { began?: number; checkpoint?: unknown } = {}) {
     const { spec, callbacks, options } = job;
@@ -94,6 +98,9 @@ export class Driver {
 
   succeed(): void {
     this.#advance(OK);
+    const { status, summary } = this.step as Finish;
+    // The function's value must still reach its caller, so this cannot be an error.
+    if (status !== "done") console.warn(`unstick: ${this.#job.name}: ${summary}`);
   }
 
   async fail(error: unknown): Promise<void> {
@@ -128,7 +135,8 @@ export class Driver {
   }
 
   #advance(answer: Answer): void {
-    const step = this.#machine.advance(this.#clock.now(), answer);
+    const step = this.#machine.advance(this.#clock.now(), answer, this.requests);
+    this.requests = [];
     this.step = step;
     if (step.step !== "finish") return;
     this.#id = step.id;
@@ -149,12 +157,10 @@ export class Driver {
         return fromDependents(await this.#look(callbacks.dependents, this.#id));
       case "call":
         if (spec.goal === "create") return this.#create(step);
-        await ask(callbacks.send, this.#id);
-        return OK;
+        return accepted(await this.#send(this.#id));
       case "force_delete":
         this.#report(step.step, "forcing the delete");
-        await ask(callbacks.forceDelete, this.#id);
-        return OK;
+        return accepted(await ask(callbacks.forceDelete, this.#id));
       case "drain":
         this.#report(step.step, `draining ${step.blockers.join(", ") || "its dependents"}`);
         await ask(callbacks.drain, this.#id, step.blockers);
@@ -173,12 +179,17 @@ export class Driver {
     }
   }
 
+  #send(given: unknown): Promise<unknown> {
+    const send = () => ask(this.#job.callbacks.send, given);
+    return this.#job.spec.goal === "delete" ? send() : watching(this.requests, send);
+  }
+
   async #create(step: Step & { step: "call" }): Promise<Answer> {
     const { token, placement, attempt } = step;
     // It throws at once on a bad id, since the caller need not await it.
     const made = (id: unknown) => this.#made(step, asId(id, "request.made"));
     const request: CreateRequest = { token, placement, attempt, made };
-    const value = (await ask(this.#job.callbacks.send, request)) ?? this.#id ?? undefined;
+    const value = (await this.#send(request)) ?? this.#id ?? undefined;
     await this.#made(step, idOf(value, "create"));
     return { event: "seen", content: identified(value, "create") };
   }
@@ -232,7 +243,11 @@ export class Driver {
   }
 }
 
-/** `fetch` does not throw on a refusal, so an error response counts as thrown. */
+function accepted(value: unknown): Answer {
+  return isUnfinished(value) ? { event: "unfinished" } : OK;
+}
+
+/** `fetch` and `spawnSync` do not throw when they fail, so a returned failure counts as thrown. */
 async function ask(callback: Callback | null | undefined, ...given: unknown[]): Promise<unknown> {
   let value: unknown;
   try {
@@ -240,6 +255,7 @@ async function ask(callback: Callback | null | undefined, ...given: unknown[]): 
   } catch (error) {
     throw new Failed(error);
   }
-  if (isErrorResponse(value)) throw new Failed(value);
+  const failure = failureIn(value);
+  if (failure) throw new Failed(failure);
   return value;
 }

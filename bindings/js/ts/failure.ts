@@ -16,7 +16,7 @@ interface Failure {
 export type Chain = string[][];
 
 // biome-ignore lint/suspicious/noExplicitAny: anything can be thrown, and each field is checked.
-type Thrown = any;
+export type Thrown = any;
 
 const MAX_CAUSES = 16;
 const BODY_BYTES = 64 << 10;
@@ -104,7 +104,7 @@ function cause(error: Thrown): Thrown {
 }
 
 /** An SDK's getter can throw, and that must not hide the error which it belongs to. */
-function guarded<T>(read: () => T): T | undefined {
+export function guarded<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
@@ -176,7 +176,7 @@ function fromHttp(error: Thrown): Failure {
     code: text(error.serviceCode) ?? text(code),
     class: error.name === "Error" ? text(error.constructor?.name) : text(error.name),
     headers: pairs(error.headers ?? response?.headers),
-    request: first ?? last,
+    request: text(error.operationName) ?? first ?? last ?? text(error.method),
     resent: first && last ? first !== last : response?.redirected === true,
   };
 }

@@ -4,6 +4,7 @@ import { type Engine, type Native, shared } from "./engine.js";
 import type { Chain } from "./failure.js";
 import { fromRust, toRust } from "./json.js";
 import type { Kind, Outcome } from "./records.js";
+import type { SeenRequest } from "./requests.js";
 import { nativeRules, type Rules } from "./rules.js";
 
 export type Goal = "call" | "create" | "update" | "delete" | "wait_ready" | "wait_gone";
@@ -37,7 +38,7 @@ export type Step =
   | Finish;
 
 export type Answer =
-  | { event: "ok" | "absent"; content?: never; id?: never }
+  | { event: "ok" | "unfinished" | "absent"; content?: never; id?: never }
   | { event: "seen" | "dependents"; content: object; id?: never }
   | { event: "failed"; content: Chain; id: string | null };
 
@@ -59,6 +60,8 @@ export class Machine {
     const json = toRust(spec);
     this.#make = (native) => new native.Operation(json, checkpoint);
     this.#rules = rules;
+    const [known, { resource }] = [nativeRules(this.#engine, rules), spec];
+    if (resource) this.#engine.call(() => known.check_resource(resource));
     this.#operation = this.#engine.call(this.#make, checkpoint === undefined ? TypeError : Error);
   }
 
@@ -66,9 +69,13 @@ export class Machine {
     return this.#move((operation) => operation.start(now));
   }
 
-  advance(now: number, { event, content, id }: Answer): Step {
-    const json = toRust(content ?? null);
-    return this.#move((operation, rules) => operation.advance(rules, now, event, json, id));
+  /** `requests` are those that the step was seen to make. */
+  advance(now: number, { event, content, id }: Answer, requests: SeenRequest[]): Step {
+    const [json, seen] = [toRust(content ?? null), requests.length && toRust(requests)];
+    return this.#move((operation, rules) => {
+      if (seen) operation.saw_requests(seen);
+      return operation.advance(rules, now, event, json, id);
+    });
   }
 
   /** Seconds from `now` to the deadline. */

@@ -24,6 +24,8 @@ type Identity = string | number | Observation;
 export interface OperationOptions extends CommonOptions {
   /** A lifecycle table's name, or a Terraform or Pulumi type. */
   resource?: string | undefined;
+  /** Your name for what is made or changed. A checkpoint with another name is refused. */
+  name?: string | undefined;
   checkpoint?: CheckpointStore | undefined;
 }
 
@@ -72,7 +74,7 @@ export interface DeleteOptions extends OperationOptions {
   drain?: ((id: string, blockers: string[]) => unknown) | undefined;
 }
 
-const SHARED = [...COMMON, "resource", "checkpoint", "read"];
+const SHARED = [...COMMON, "resource", "name", "checkpoint", "read"];
 const ERRORS = { failed: OperationError, partial: PartialCreate, unverified: Unverified };
 const storesInUse = new WeakSet<CheckpointStore>();
 
@@ -101,6 +103,7 @@ export async function create(options: CreateOptions): Promise<Created> {
     unique_name: asFlag(options.uniqueName, "uniqueName"),
     idempotent: asFlag(options.idempotent, "idempotent"),
     token: optionalString(options.token, "token") ?? crypto.randomUUID(),
+    caller: options.checkpoint && String(options.create).replace(/\s+/g, ""),
     token_is_chosen: options.token != null,
     id: options.id == null ? undefined : asId(options.id, "id"),
   };
@@ -143,7 +146,7 @@ async function run(
   const resource = optionalString(options.resource, "resource");
   const job: Job = {
     name: [spec.goal.split("_")[0], resource].join(" ").trim(),
-    spec: { ...spec, resource },
+    spec: { ...spec, resource, name: optionalString(options.name, "name") },
     callbacks: { ...callbacks, read },
     options,
     pace: options.pace ?? (resource ? paceOf(resource) : undefined),

@@ -73,6 +73,7 @@ export type Stop =
   | "credentials"
   | "missing"
   | "no_evidence"
+  | "resent"
   | "not_saved"
   | "bad_answer"
   | "interrupted";

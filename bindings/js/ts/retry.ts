@@ -6,8 +6,12 @@ import { endsOperation, isErrorResponse } from "./failure.js";
 import type { Finish } from "./machine.js";
 import { COMMON, type CommonOptions, checkCommon } from "./options.js";
 import type { Op } from "./records.js";
+import { type SeenRequest, watching } from "./requests.js";
 
-export interface RetryOptions extends CommonOptions {
+/** `retry` cannot see what a function does, so it is told one of these. */
+export type RetryOptions = Purpose & ({ op: Op } | { idempotent: boolean });
+
+interface Purpose extends CommonOptions {
   /** What the call does. Reads and deletes are resent freely. */
   op?: Op | undefined;
   /** Sending the call twice does no more than sending it once. */
@@ -39,16 +43,23 @@ const validOps = new Set<unknown>([undefined]);
 /**
  * Repeats `call` while its error can heal and repeating it is safe.
  *
- * A call that may have taken effect is repeated only if `op` is "read" or "delete", or if it is
- * `idempotent`. The whole function is repeated, so it should make at most one change, last.
+ * Say what it does with `op`, or pass `idempotent: true`. A create or update is repeated only if
+ * the cloud refused its first changing request.
  * On giving up it throws the original error, with a `diagnosis` property. A returned `Response`
  * with a status from 400 up counts as an error too, and the last one is returned.
  */
-export async function retry<T>(call: Call<T>, options: RetryOptions = {}): Promise<T> {
+export async function retry<T>(call: Call<T>, options: RetryOptions): Promise<T> {
   checkFunction(call, "the call to retry");
-  checkCommon(options, KNOWN);
+  checkCommon(options ?? {}, KNOWN);
+  if (options?.op == null && options?.idempotent == null) {
+    throw new TypeError(
+      "unstick cannot see what the function does, so say whether it is safe to repeat:" +
+        ' pass op: "read", "create", "update" or "delete", or idempotent: true',
+    );
+  }
   asFlag(options.idempotent, "idempotent");
-  const { signal } = options;
+  const { signal, op = "create" } = options;
+  const watches = (op === "create" || op === "update") && !options.idempotent;
   signal?.throwIfAborted();
   const began = (options.clock ?? systemClock).now();
   // A call that succeeds needs no machine. But bad options should fail now, not during an outage.
@@ -59,19 +70,26 @@ export async function retry<T>(call: Call<T>, options: RetryOptions = {}): Promi
     for (let attempt = 1; ; attempt++) {
       let result: unknown;
       let returned = false;
+      const requests: SeenRequest[] = [];
+      const given = signal ? { attempt, signal } : new Unabortable(attempt);
       try {
-        result = await call(signal ? { attempt, signal } : new Unabortable(attempt));
+        result = await (watches ? watching(requests, () => call(given)) : call(given));
         returned = true;
       } catch (error) {
         result = error;
       }
       if (returned && !isErrorResponse(result)) {
-        if (attempt > 1) driver?.succeed();
+        if (attempt > 1 || requests.some((request) => request.resend)) {
+          driver ??= begin(call, options, began);
+          driver.requests = requests;
+          driver.succeed();
+        }
         return result as T;
       }
       signal?.throwIfAborted();
       if (endsOperation(result)) throw result;
       driver ??= begin(call, options, began);
+      driver.requests = requests;
       await driver.fail(result);
       const finish = await driver.run();
       if (finish) return giveUp(driver, finish, returned ? result : undefined) as T;
@@ -85,7 +103,8 @@ export async function retry<T>(call: Call<T>, options: RetryOptions = {}): Promi
 
 function begin(call: Call<unknown>, options: RetryOptions, began: number): Driver {
   const op = optionalString(options.op, "op");
-  const spec = { goal: "call", op, idempotent: options.idempotent ?? false } as const;
+  const idempotent = options.idempotent ?? false;
+  const spec = { goal: "call", op: op ?? (idempotent ? undefined : "create"), idempotent } as const;
   const job = { name: call.name || "call", spec, callbacks: {}, options, pace: options.pace };
   const driver = new Driver(job, { began });
   validOps.add(op);

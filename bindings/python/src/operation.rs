@@ -41,6 +41,11 @@ impl Operation {
         })
     }
 
+    fn saw_requests(&mut self, requests: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.saw_requests(depythonize(requests)?);
+        Ok(())
+    }
+
     fn time_left(&self, now: f64) -> f64 {
         self.0.time_left(now)
     }

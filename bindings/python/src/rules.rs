@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pythonize::pythonize;
 
-use crate::convert::{self, guard, word};
+use crate::convert::{self, guard, invalid, word};
 
 pyo3::import_exception!(unstick._rules, PackError);
 
@@ -51,8 +51,13 @@ impl Rules {
         })
     }
 
+    fn check_resource(&self, resource: &str) -> PyResult<()> {
+        guard(|| self.0.check_resource(resource).map_err(invalid))
+    }
+
     fn decide(&self, resource: &str, state: &str, intent: &str) -> PyResult<&'static str> {
         guard(|| {
+            self.0.check_resource(resource).map_err(invalid)?;
             let verdict = self.0.decide(resource, state, word(intent)?);
             Ok(verdict.decision.as_str())
         })

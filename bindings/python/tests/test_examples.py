@@ -180,6 +180,7 @@ def test_a_stale_kubernetes_token_is_refreshed(clock):
         api.set_default_header("Authorization", "Bearer stale")
         delete = unstick.retry(
             client.CoreV1Api(api).delete_namespaced_config_map,
+            op="delete",
             refresh_credentials=lambda: api.set_default_header("Authorization", "Bearer fresh"),
         )
         delete("aws-auth", "kube-system")

@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import inspect
 import logging
 import pickle
@@ -46,7 +47,7 @@ def block_async(call, **options):
 
 @pytest.fixture(params=[decorated, decorated_async, block, block_async])
 def retried(request):
-    return request.param
+    return functools.partial(request.param, op="create")
 
 
 def test_a_refused_call_is_repeated(retried, clock):
@@ -139,7 +140,7 @@ def test_a_faulty_observer_does_not_stop_the_call(retried, caplog):
 def test_a_throttled_call_slows_its_siblings(clock):
     sent = {}
 
-    @unstick.retry
+    @unstick.retry(op="read")
     async def call(name, script):
         sent.setdefault(name, clock.now)
         return script()
@@ -154,25 +155,27 @@ def test_a_throttled_call_slows_its_siblings(clock):
 
 
 def test_threads_share_a_retried_function():
-    call = unstick.retry(lambda script: script(), timeout=1e9, patience={"throttled": 1e9})
+    call = unstick.retry(
+        lambda script: script(), op="read", timeout=1e9, patience={"throttled": 1e9}
+    )
     scripts = [Script(ApiError(429), ApiError(429), n) for n in range(200)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(call, scripts)) == list(range(200))
 
 
 def test_a_call_that_succeeds_builds_no_machine(monkeypatch):
-    call = unstick.retry(lambda a, *, b: a + b)
+    call = unstick.retry(lambda a, *, b: a + b, op="read")
     monkeypatch.delattr("unstick._native.Operation")
     assert call(1, b=2) == 3
 
 
 def test_methods_keep_their_name_and_signature():
     class Client:
-        @unstick.retry
+        @unstick.retry(op="read")
         def get(self, id: str):
             return self, id
 
-        @unstick.retry
+        @unstick.retry(op="read")
         @classmethod
         def make(cls):
             return cls
@@ -204,17 +207,28 @@ def generator():
     [
         (lambda: unstick.retry(generator), TypeError, "is a generator"),
         (lambda: unstick.retry(ValueError), TypeError, "no exception types"),
+        (lambda: unstick.retry(print), TypeError, 'pass op="read"'),
+        (lambda: unstick.retry(timeout=5), TypeError, "idempotent=True"),
+        (lambda: unstick.retrying(), TypeError, 'pass op="read"'),
         (lambda: unstick.retry(3), TypeError, "must be a function"),
         (lambda: unstick.retry(attempts=3), TypeError, "unknown option 'attempts'.*timeout"),
         (lambda: unstick.retry(print, op="destroy"), ValueError, "delete"),
-        (lambda: unstick.retry(print, timeout=-1), ValueError, "timeout"),
-        (lambda: unstick.retry(print, timeout="5m"), TypeError, "seconds or a timedelta"),
-        (lambda: unstick.retry(print, patience=5), TypeError, "map kinds"),
+        (lambda: unstick.retry(print, op="read", timeout=-1), ValueError, "timeout"),
+        (
+            lambda: unstick.retry(print, op="read", timeout="5m"),
+            TypeError,
+            "seconds or a timedelta",
+        ),
+        (lambda: unstick.retry(print, op="read", patience=5), TypeError, "map kinds"),
         (lambda: unstick.retry(print, rules="pack.toml"), TypeError, "Rules.load"),
         (lambda: unstick.retry(print, on_event=coroutine), TypeError, "plain function"),
-        (lambda: unstick.retry(print, refresh_credentials=coroutine), TypeError, "is async"),
-        (lambda: unstick.retry(lambda: coroutine())(), TypeError, "is async"),
-        (lambda: list(unstick.retrying()), RuntimeError, "with attempt"),
+        (
+            lambda: unstick.retry(print, op="read", refresh_credentials=coroutine),
+            TypeError,
+            "is async",
+        ),
+        (lambda: unstick.retry(lambda: coroutine(), op="read")(), TypeError, "is async"),
+        (lambda: list(unstick.retrying(op="read")), RuntimeError, "with attempt"),
     ],
 )
 def test_misuse_is_named(misuse, error, message):

@@ -166,6 +166,6 @@ def test_classify_imports_nothing_slow():
 def test_a_retry_that_succeeds_imports_nothing_slow():
     statement = (
         "unstick.retry(lambda: 1, op='read', timeout=5)()\n"
-        "for attempt in unstick.retrying():\n with attempt: pass"
+        "for attempt in unstick.retrying(op='read'):\n with attempt: pass"
     )
     assert imported_by(statement, "import os, functools, collections.abc") == set()

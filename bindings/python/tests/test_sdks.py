@@ -179,7 +179,16 @@ def test_retry_after_is_read_from_the_headers(cloud, call):
     error = answered(cloud, call, 429, body, {**JSON, "Retry-After": "1"})
     diagnosis = unstick.classify(error)
     assert (diagnosis.kind, diagnosis.retry_after) == ("throttled", 1)
-    assert unstick.may_resend(error)
+    unnamed = call in (ionos_call, kubernetes_call, urllib_call)
+    assert unstick.may_resend(error, "create") != unnamed
+
+
+@pytest.mark.parametrize("call", [ionos_call, kubernetes_call, urllib_call])
+def test_retry_sees_the_request_that_an_error_does_not_name(cloud, call, clock):
+    answered(cloud, call, 429, {}, {**JSON, "Retry-After": "0"})
+    with pytest.raises(Exception, match="gave up"):
+        unstick.retry(call, op="create", timeout=2)(cloud.url)
+    assert clock.sleeps
 
 
 @pytest.mark.parametrize("code", ["Throttling", "IncorrectState"])

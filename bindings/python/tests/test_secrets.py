@@ -38,7 +38,7 @@ def test_errors_and_values_are_never_repeated(clock, caplog, tmp_path, status, t
 
     options = {"timeout": 30, "on_event": written.append, "refresh_credentials": fail}
     runs = [
-        lambda _: unstick.retry(fail, **options)(SECRET),
+        lambda _: unstick.retry(fail, op="create", **options)(SECRET),
         lambda path: unstick.create(create=fail, read=fail, checkpoint=path, **options),
         lambda path: unstick.create(
             create=half_made, read=Script(seen("ERROR")), checkpoint=path, **options
@@ -63,7 +63,7 @@ def test_errors_and_values_are_never_repeated(clock, caplog, tmp_path, status, t
 
 
 def test_a_faulty_observers_traceback_leaves_out_the_error_being_healed(caplog):
-    call = unstick.retry(Script(ApiError(403, SECRET)), on_event=lambda _: 1 / 0)
+    call = unstick.retry(Script(ApiError(403, SECRET)), op="read", on_event=lambda _: 1 / 0)
     with pytest.raises(ApiError):
         call()
     assert "ZeroDivisionError" in caplog.text

@@ -5,7 +5,7 @@ from typing_extensions import assert_type
 import unstick
 
 
-@unstick.retry
+@unstick.retry(idempotent=True)
 def plain(size: int) -> str:
     return str(size)
 

@@ -13,16 +13,22 @@ from . import _callbacks, _clock, _native
 from ._arguments import cannot_await, check_callback, check_parameters, limits
 from ._callbacks import Answer, CreateRequest
 from ._checkpoint import Checkpoint
-from ._events import OperationEvent, Reporter, Step
+from ._events import OperationEvent, Reporter, Step, log
 from ._failure import describe
 from ._options import Options
 from ._pace import Pace
 from ._records import Created, Diagnosis, Outcome
+from ._requests import Watch
+from ._returned import is_unfinished, raise_if_failed
 from ._rules import native
 
 Callbacks = Mapping[str, Callable[..., object] | None]
 
 _OK = {"event": "ok"}
+
+
+def _accepted(value: object) -> Answer:
+    return {"event": "unfinished"} if is_unfinished(value) else _OK
 
 
 class _Failed(Exception):
@@ -77,8 +83,15 @@ class Driver:
     def finished(self) -> bool:
         return bool(self.step["step"] == "finish")
 
+    def saw(self, watch: Watch) -> None:
+        """Tells of the requests of the call whose result comes next."""
+        self._machine.saw_requests(watch.requests)
+
     def succeed(self) -> None:
         self._advance(_OK)
+        # The function's value must still reach its caller, so this cannot be an exception.
+        if self.step["status"] != "done":
+            log.warning("%s: %s", self._name, self.step["summary"])
 
     def fail(self, error: Exception) -> None:
         self._errors.append(error)
@@ -140,6 +153,8 @@ class Driver:
                 value = await value
             if name == "dependents":
                 value = _callbacks.listed(value)
+            if not isinstance(value, _callbacks.Observation):
+                raise_if_failed(value)
         except Exception as error:
             raise _Failed(error) from None
         if inspect.iscoroutine(value):
@@ -148,6 +163,15 @@ class Driver:
         if inspect.isgenerator(value) or inspect.isasyncgen(value):
             raise TypeError(f"{name} returned a generator, so its work has not been done")
         return value
+
+    async def _send(self, argument: object) -> object:
+        if self._goal == "delete":
+            return await self._ask(self._goal, argument)
+        with Watch() as watch:
+            try:
+                return await self._ask(self._goal, argument)
+            finally:
+                self.saw(watch)
 
     async def _pause(self, seconds: float) -> None:
         if self._awaits:
@@ -171,23 +195,21 @@ class Driver:
         step = self.step
         self._report("call", f"attempt {step['attempt']}")
         if self._goal != "create":
-            await self._ask(self._goal, self.id)
-            return _OK
+            return _accepted(await self._send(self.id))
         request = CreateRequest(
             token=step["token"],
             placement=step["placement"],
             attempt=step["attempt"],
             _on_made=self._made,
         )
-        value = await self._ask("create", request)
+        value = await self._send(request)
         seen = _callbacks.identified(self.id if value is None else value, "create")
         self._made(seen["id"])
         return {"event": "seen", **seen}
 
     async def _force_delete(self) -> Answer:
         self._report("force_delete", "forcing the delete")
-        await self._ask("force_delete", self.id)
-        return _OK
+        return _accepted(await self._ask("force_delete", self.id))
 
     async def _read(self) -> Answer:
         self.id = self.step["id"]

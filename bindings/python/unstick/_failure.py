@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MAX_CAUSES = 16
+_METHOD_PATHS = (
+    "request.method",
+    "response.request.method",
+    "original_request.method",
+    "request_info.method",  # aiohttp
+    "method",
+)
 
 
 def describe(error: BaseException) -> dict[str, Any]:
@@ -38,13 +45,13 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
 
 def _cause(error: BaseException) -> BaseException | None:
     """What `error` wraps. Never `__context__`: that may be an error of some other call."""
-    grouped = _get(error, "exceptions")
+    grouped = attribute(error, "exceptions")
     candidates = (
         error.__cause__,
-        _get(error, "cause"),  # google-api-core, oci
-        _get(error, "inner_exception"),  # azure-core
-        _get(error, "reason"),  # urllib, urllib3
-        _get(error, "kwargs.error"),  # botocore
+        attribute(error, "cause"),  # google-api-core, oci
+        attribute(error, "inner_exception"),  # azure-core
+        attribute(error, "reason"),  # urllib, urllib3
+        attribute(error, "kwargs.error"),  # botocore
         grouped[0] if isinstance(grouped, tuple) and len(grouped) == 1 else None,
         *error.args,  # requests, httpcore
     )
@@ -59,10 +66,10 @@ def _fields(error: BaseException) -> dict[str, Any]:
         fields = _grpc(error)
     elif ("google", "GoogleAPICallError") in bases:
         fields = _google(error)
-    elif isinstance(_get(error, "response.Error"), dict):
-        fields = _botocore(error, _get(error, "response"))
+    elif isinstance(attribute(error, "response.Error"), dict):
+        fields = _botocore(error, attribute(error, "response"))
     elif ("botocore", "WaiterError") in bases:
-        fields = _botocore(error, _get(error, "last_response"))
+        fields = _botocore(error, attribute(error, "last_response"))
     else:
         fields = _http(error)
     return {"class": type(error).__name__, **fields}
@@ -70,33 +77,35 @@ def _fields(error: BaseException) -> dict[str, Any]:
 
 def _process(error: BaseException) -> dict[str, Any]:
     # The exception's own text is the command line, whose words are the user's and may be secret.
-    return {"message": _text(_get(error, "stderr") or _get(error, "output") or "")}
+    return {"message": text(attribute(error, "stderr") or attribute(error, "output") or "")}
 
 
 def _grpc(error: BaseException) -> dict[str, Any]:
     return {
-        "message": _text(_get(error, "details()") or error),
+        "message": text(attribute(error, "details()") or error),
         "code": _string(error, "code().name"),
-        "headers": _pairs(_get(error, "trailing_metadata()")),
+        "headers": _pairs(attribute(error, "trailing_metadata()")),
+        # As in "/google.container.v1.ClusterManager/CreateNodePool".
+        "request": (_string(error, "_state.method") or "").rpartition("/")[2] or None,
     }
 
 
 def _google(error: BaseException) -> dict[str, Any]:
     fields = _http(error)
     # Over REST, `grpc_status_code` is only a guess from the HTTP status; the body has the real one.
-    if _get(error, "response.status_code") is None:
+    if attribute(error, "response.status_code") is None:
         fields["code"] = _string(error, "grpc_status_code.name")
     return fields
 
 
 def _botocore(error: BaseException, response: object) -> dict[str, Any]:
-    status = _get(response, "ResponseMetadata.HTTPStatusCode")
+    status = attribute(response, "ResponseMetadata.HTTPStatusCode")
     return {
-        "message": _text(error),
-        "resent": bool(_get(response, "ResponseMetadata.RetryAttempts")),
+        "message": text(error),
+        "resent": bool(attribute(response, "ResponseMetadata.RetryAttempts")),
         "status": status if _is_error_status(status) else None,
         "code": _string(response, "Error.Code"),
-        "headers": _pairs(_get(response, "ResponseMetadata.HTTPHeaders")),
+        "headers": _pairs(attribute(response, "ResponseMetadata.HTTPHeaders")),
         "request": _string(error, "operation_name"),
     }
 
@@ -104,18 +113,20 @@ def _botocore(error: BaseException, response: object) -> dict[str, Any]:
 def _http(error: BaseException) -> dict[str, Any]:
     """azure-core, oci, OpenAPI clients such as ionoscloud and kubernetes, and HTTP libraries."""
     paths = ("status", "status_code", "response.status_code", "code")
-    status = next(filter(_is_error_status, (_get(error, path) for path in paths)), None)
-    method = _string(error, "request.method", "response.request.method", "original_request.method")
+    status = next(filter(_is_error_status, (attribute(error, path) for path in paths)), None)
+    method = _string(error, *_METHOD_PATHS)
     # A POST that is answered "See Other" has done its work, and the error is of the GET after it.
-    history = _get(error, "response.history")
+    history = attribute(error, "response.history")
     first = _string(history[0], "request.method") if history and isinstance(history, list) else None
     return {
-        "message": (status and _body(error)) or _text(error),
+        "message": (status and _body(error)) or text(error),
         "status": status,
         "code": _errno(error) or _string(error, "error.code", "code", "error_code"),
-        "headers": _pairs(_get(error, "headers") or _get(error, "response.headers")),
-        "request": first or method,
-        "resent": first not in (None, method),
+        "headers": _pairs(attribute(error, "headers") or attribute(error, "response.headers")),
+        "request": _string(error, "operation_name") or first or method,
+        # urllib3 keeps the tries that it has made, where requests lets it retry.
+        "resent": first not in (None, method)
+        or bool(attribute(error, "response.raw.retries.history")),
     }
 
 
@@ -123,9 +134,9 @@ def _body(error: BaseException) -> str | None:
     """The response's body, which says more than the exception's text and does not hold the URL."""
     # `_content` is set once requests or httpx has read the body; reading it here could block.
     for path in ("body", "response._content"):
-        body = _get(error, path)
+        body = attribute(error, path)
         if isinstance(body, (str, bytes)) and body:
-            return _text(body)
+            return text(body)
     return None
 
 
@@ -145,7 +156,7 @@ def _is_error_status(value: object) -> bool:
     return isinstance(value, int) and 300 <= value <= 599
 
 
-def _get(value: object, path: str) -> Any:
+def attribute(value: object, path: str) -> Any:
     """The attribute, key or `call()` at a dotted path, or None. SDKs' properties can raise."""
     try:
         for name in path.split("."):
@@ -163,19 +174,19 @@ def _get(value: object, path: str) -> Any:
 
 
 def _string(value: object, *paths: str) -> str | None:
-    found = (_get(value, path) for path in paths)
-    return next((_text(text) for text in found if isinstance(text, str) and text), None)
+    found = (attribute(value, path) for path in paths)
+    return next((text(each) for each in found if isinstance(each, str) and each), None)
 
 
 def _pairs(headers: Any) -> list[tuple[str, str]]:
     try:
         pairs = headers.items() if hasattr(headers, "items") else headers or ()
-        return [(_text(name), _text(value)) for name, value in pairs]
+        return [(text(name), text(value)) for name, value in pairs]
     except Exception:
         return []
 
 
-def _text(value: object) -> str:
+def text(value: object) -> str:
     """Valid Unicode, which Rust needs and a `str` need not be."""
     try:
         raw = value if isinstance(value, bytes) else str(value).encode(errors="replace")

@@ -29,4 +29,5 @@ class RetryOptions(Options, total=False):
 
 class OperationOptions(Options, total=False):
     resource: str | None
+    name: str | None
     checkpoint: str | PathLike[str] | None

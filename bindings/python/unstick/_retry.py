@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from ._driver import Driver
     from ._options import RetryOptions
+    from ._requests import Watch
 
     F = TypeVar("F", bound=Callable[..., Any])
 
@@ -40,13 +41,22 @@ class _Policy:
     def __init__(self, name: str, options: RetryOptions, *, awaits: bool) -> None:
         self.name, self.options, self.awaits = name, options, awaits
         self.pace = options.get("pace") or Pace()
-        idempotent = options.get("idempotent", False)
-        self.spec = {"goal": "call", "op": options.get("op"), "idempotent": idempotent}
+        idempotent = options.get("idempotent") or False
+        op = options.get("op") or (None if idempotent else "create")
+        self.spec = {"goal": "call", "op": op, "idempotent": idempotent}
+        self.watches = op in ("create", "update") and not idempotent
         # Bad options should fail now, not in the middle of an outage.
         _native.Operation({**self.spec, **limits(options)}, None)
         if (refresh := options.get("refresh_credentials")) is not None:
             check_callback("refresh_credentials", refresh, awaits=awaits)
             check_parameters("refresh_credentials", refresh)
+
+    def watch(self) -> Watch | None:
+        if not self.watches:
+            return None
+        from ._requests import Watch
+
+        return Watch()
 
     def driver(self, began: float) -> Driver:
         # A call that succeeds needs no driver, nor the `logging` and `typing` that it imports.
@@ -64,12 +74,15 @@ class Attempt:
         self._policy, self._began, self._driver = policy, began, driver
         self._ended = False
         self._swallowed = False
+        self._watch = policy.watch()
         self.number: int = driver.step["attempt"] if driver else 1
         """Counts from 1."""
 
     def __enter__(self) -> None:
         if self._ended:
             raise RuntimeError("an attempt can be entered only once")
+        if self._watch:
+            self._watch.__enter__()
 
     def __exit__(
         self,
@@ -78,10 +91,15 @@ class Attempt:
         traceback: TracebackType | None,
     ) -> bool:
         self._ended = True
-        if isinstance(error, Exception):
+        if watch := self._watch:
+            watch.__exit__()
+        if isinstance(error, Exception) or (watch and watch.saw_resend):
             self._driver = self._driver or self._policy.driver(self._began)
+        if self._driver and watch:
+            self._driver.saw(watch)
+        if self._driver and isinstance(error, Exception):
             self._swallowed = _will_retry(self._driver, error)
-        elif error is None and self._driver:
+        elif self._driver and error is None:
             self._driver.succeed()
         return self._swallowed
 
@@ -110,22 +128,30 @@ class Attempts:
         self._name, self._options = name, options
 
     def __iter__(self) -> Iterator[Attempt]:
-        policy, began = _Policy(self._name, self._options, awaits=False), _clock.current._now()
-        if policy.pace._held_on:
-            run_now(policy.driver(began).keep_pace())
-        yield (attempt := Attempt(policy, began))
-        while driver := attempt._sequel():
-            run_now(_prepare_next(driver))
-            yield (attempt := Attempt(policy, began, driver))
+        return _attempts(_Policy(self._name, self._options, awaits=False))
 
-    async def __aiter__(self) -> AsyncIterator[Attempt]:
-        policy, began = _Policy(self._name, self._options, awaits=True), _clock.current._now()
-        if policy.pace._held_on:
-            await policy.driver(began).keep_pace()
-        yield (attempt := Attempt(policy, began))
-        while driver := attempt._sequel():
-            await _prepare_next(driver)
-            yield (attempt := Attempt(policy, began, driver))
+    def __aiter__(self) -> AsyncIterator[Attempt]:
+        return _attempts_async(_Policy(self._name, self._options, awaits=True))
+
+
+def _attempts(policy: _Policy) -> Iterator[Attempt]:
+    began = _clock.current._now()
+    if policy.pace._held_on:
+        run_now(policy.driver(began).keep_pace())
+    yield (attempt := Attempt(policy, began))
+    while driver := attempt._sequel():
+        run_now(_prepare_next(driver))
+        yield (attempt := Attempt(policy, began, driver))
+
+
+async def _attempts_async(policy: _Policy) -> AsyncIterator[Attempt]:
+    began = _clock.current._now()
+    if policy.pace._held_on:
+        await policy.driver(began).keep_pace()
+    yield (attempt := Attempt(policy, began))
+    while driver := attempt._sequel():
+        await _prepare_next(driver)
+        yield (attempt := Attempt(policy, began, driver))
 
 
 async def _prepare_next(driver: Driver) -> None:
@@ -143,6 +169,7 @@ def retrying(*, name: str = "block", **options: Unpack[RetryOptions]) -> Attempt
             subnets = ec2.describe_subnets()
     """
     check_options(options, "op", "idempotent")
+    _check_purpose(options)
     return Attempts(name, {**options, "pace": options.get("pace") or Pace()})
 
 
@@ -159,12 +186,13 @@ def retry(
 ) -> Callable[..., Any]:
     """Repeats a function, plain or async, while its error can heal and repeating it is safe.
 
-    A call that may have taken effect is repeated only if `op` is "read" or "delete", or if it is
-    `idempotent`. The whole function is repeated, so it should make at most one change, last.
+    Say what the function does with `op`, or pass `idempotent=True`. A create or update is repeated
+    only if the cloud refused its first changing request.
     On giving up it raises the original exception, with a `diagnosis` attribute.
     """
     check_options(options, "op", "idempotent")
     if function is None:
+        _check_purpose(options)
         return functools.partial(retry, **options)
     if isinstance(function, (staticmethod, classmethod)):
         return type(function)(retry(function.__func__, **options))
@@ -172,8 +200,21 @@ def retry(
         raise TypeError("unstick.retry takes no exception types: it diagnoses each error itself")
     name = getattr(function, "__qualname__", type(function).__name__)
     check_callback("the function to retry", function, awaits=True)
+    _check_purpose(options)
     policy = _Policy(name, options, awaits=is_async(function))
-    return functools.wraps(function)((_wrap_async if policy.awaits else _wrap)(function, policy))
+    if policy.watches:
+        wrap = _wrap_watched_async if policy.awaits else _wrap_watched
+    else:
+        wrap = _wrap_async if policy.awaits else _wrap
+    return functools.wraps(function)(wrap(function, policy))
+
+
+def _check_purpose(options: RetryOptions) -> None:
+    if options.get("op") is None and options.get("idempotent") is None:
+        raise TypeError(
+            "unstick cannot see what the code does, so say whether it is safe to repeat:"
+            ' pass op="read", "create", "update" or "delete", or idempotent=True'
+        )
 
 
 def _wrap(function: Callable[..., Any], policy: _Policy) -> Callable[..., Any]:
@@ -220,6 +261,31 @@ def _wrap_async(function: Callable[..., Any], policy: _Policy) -> Callable[..., 
                     driver.succeed()
                 return value
             await _prepare_next(driver)
+
+    return retried
+
+
+# A change is rarely a hot path, so it takes the block form, which watches its requests.
+
+
+def _wrap_watched(function: Callable[..., Any], policy: _Policy) -> Callable[..., Any]:
+    def retried(*args: Any, **kwargs: Any) -> Any:
+        for attempt in _attempts(policy):
+            with attempt:
+                value = function(*args, **kwargs)
+        if type(value) is CoroutineType:
+            _refuse(value, policy)
+        return value
+
+    return retried
+
+
+def _wrap_watched_async(function: Callable[..., Any], policy: _Policy) -> Callable[..., Any]:
+    async def retried(*args: Any, **kwargs: Any) -> Any:
+        async for attempt in _attempts_async(policy):
+            with attempt:
+                value = await function(*args, **kwargs)
+        return value
 
     return retried
 

@@ -6,13 +6,14 @@ from contextlib import nullcontext
 from typing import Any
 
 from ._arguments import as_id, check_callback, check_options, words
-from ._checkpoint import Checkpoint
+from ._checkpoint import Checkpoint, fingerprint
 from ._driver import Callbacks, Driver
 from ._errors import OperationError, PartialCreate, Unverified, add_note
 from ._events import log
 from ._options import OperationOptions
 from ._pace import pace_of
 from ._records import Outcome
+from ._rules import native
 
 _ERRORS = {"failed": OperationError, "partial": PartialCreate, "unverified": Unverified}
 
@@ -48,17 +49,22 @@ def wait_spec(id: str, until: str) -> dict[str, Any]:
 async def run(
     spec: dict[str, Any], callbacks: Callbacks, options: OperationOptions, *, awaits: bool
 ) -> Outcome:
-    check_options(options, "resource", "checkpoint")
+    check_options(options, "resource", "name", "checkpoint")
     goal, resource, path = spec["goal"], options.get("resource"), options.get("checkpoint")
     if not isinstance(resource, str | None):
         raise TypeError(f"resource must be a table's or type's name, not {type(resource).__name__}")
+    if not isinstance(name := options.get("name"), str | None):
+        raise TypeError(f"name must be a string, not {type(name).__name__}")
+    native(options.get("rules")).check_resource(resource or "")
     if goal in callbacks:
         check_callback(goal, callbacks[goal], awaits=awaits)
+    if goal == "create" and path is not None:
+        spec = {**spec, "caller": fingerprint(callbacks[goal])}
     checkpoint = None if path is None else Checkpoint(path)
     with checkpoint.claimed() if checkpoint else nullcontext():
         driver = Driver(
             " ".join(filter(None, (goal.partition("_")[0], resource))),
-            {**spec, "resource": resource},
+            {**spec, "resource": resource, "name": name},
             callbacks,
             options,
             options.get("pace") or pace_of(resource),

@@ -36,6 +36,7 @@ Stop = Literal[
     "credentials",
     "missing",
     "no_evidence",
+    "resent",
     "not_saved",
     "bad_answer",
     "interrupted",

@@ -53,6 +53,7 @@ fn an_error_about_anything_else_does_not() {
         ("azurerm_subnet", "a", "(ParentResourceNotFound) Can not perform requested operation on nested resource. Parent resource 'n' not found."),
         ("azurerm_subnet", "a", "(ResourceNotFound) The Resource 'Microsoft.Network/virtualNetworks/n' under resource group 'rg' was not found."),
         ("aws.eks_node_group", "web", "ResourceNotFoundException: No cluster found for name: prod."),
+        ("aws.eks_node_group", "web", "An error occurred (ResourceNotFoundException) when calling the DescribeCluster operation: No cluster found."),
         ("aws_s3_bucket_policy", "logs", "NoSuchBucket: The specified bucket does not exist"),
         ("aws_iam_role_policy", "ci:p", "NoSuchEntity: The role with name ci cannot be found."),
         ("aws.rds_instance", "db", "KMSKeyNotFoundFault: no key"),

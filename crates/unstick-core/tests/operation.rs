@@ -3,7 +3,7 @@
 use unstick_core::operation::{
     Abilities, Event, Goal, Observation, Operation, Outcome, Pace, Spec, Status, Step, Stop,
 };
-use unstick_core::{Failure, Kind, Op, Rules};
+use unstick_core::{Diagnosis, Failure, Kind, Op, Rules};
 
 const BUSY: &str = "422 Unprocessable Entity [VDC-14-1832] Operation cannot be executed until \
                     Nodepool state is ACTIVE.";
@@ -488,7 +488,10 @@ fn a_change_whose_last_save_fails_is_not_reported_as_unmade() {
         let outcome = run(spec, |step, _| match step {
             Step::Save { checkpoint } if checkpoint.contains("settled") => fails("No space left"),
             Step::Save { .. } => Event::Ok,
-            _ => state("ACTIVE"),
+            _ => Event::Seen(Observation {
+                matches: Some(true),
+                ..thing("a", "ACTIVE")
+            }),
         });
         assert_eq!(
             (outcome.status, outcome.stop),
@@ -533,4 +536,213 @@ fn the_wait_for_a_delete_does_not_use_up_the_patience_for_an_earlier_error() {
         _ => state("ACTIVE"),
     });
     assert_eq!((outcome.status, outcome.attempts), (Status::Done, 4));
+}
+
+const IN_USE: &str = "DependencyViolation: The subnet has dependencies";
+const OCI_404: &str =
+    "404-NotAuthorizedOrNotFound, Authorization failed or requested resource not found.";
+
+#[test]
+fn a_not_found_of_something_else_ends_no_delete_and_no_wait() {
+    let missing = "(ResourceGroupNotFound) Resource group 'rg' could not be found.";
+    for error in [
+        missing,
+        "404 page not found",
+        "unexpected status code: 404",
+        OCI_404,
+    ] {
+        for goal in [Goal::Delete, Goal::WaitGone] {
+            let outcome = run(spec(goal, POOL), |_, _| fails(error));
+            assert_ne!(outcome.status, Status::Done, "{goal:?} {error}");
+            assert_eq!(outcome.elapsed, 0.0);
+        }
+    }
+    let outcome = run(spec(Goal::WaitReady, POOL), |_, _| {
+        fails("unexpected status code: 404")
+    });
+    assert_eq!(outcome.stop, Some(Stop::NoEvidence));
+    // Nor does a read that hides the same error.
+    let outcome = run(spec(Goal::Delete, POOL), |step, _| match step {
+        Step::Call { .. } => fails(missing),
+        _ => Event::Absent,
+    });
+    assert_eq!(outcome.stop, Some(Stop::Permanent));
+}
+
+#[test]
+fn an_ambiguous_404_ends_a_delete_that_was_accepted() {
+    for (error, call_waits) in [
+        (OCI_404, false),
+        ("unexpected status code: 404", false),
+        (OCI_404, true),
+    ] {
+        let mut sent = false;
+        let spec = Spec {
+            call_waits,
+            ..spec(Goal::Delete, "oci.subnet")
+        };
+        let outcome = run(spec, |step, _| match step {
+            Step::Call { .. } => {
+                sent = true;
+                if call_waits {
+                    Diagnosis::of(Kind::WaitTimeout).into()
+                } else {
+                    Event::Ok
+                }
+            }
+            _ if sent => fails(error),
+            _ => state("AVAILABLE"),
+        });
+        assert_eq!(outcome.status, Status::Done, "{error}");
+    }
+}
+
+#[test]
+fn an_ambiguous_404_for_what_can_be_read_is_a_denial() {
+    let outcome = run(spec(Goal::Delete, "oci.subnet"), |step, _| match step {
+        Step::Call { .. } => fails(OCI_404),
+        _ => state("AVAILABLE"),
+    });
+    assert_eq!(
+        (outcome.diagnosis.unwrap().kind, outcome.elapsed),
+        (Kind::Denied, 0.0)
+    );
+}
+
+#[test]
+fn an_update_is_done_only_once_it_has_begun_and_ended() {
+    for (begins, status) in [(20.0, Status::Done), (f64::MAX, Status::Unverified)] {
+        let outcome = run(spec(Goal::Update, POOL), |step, now| match step {
+            Step::Call { .. } => Event::Ok,
+            _ => state(if (begins..600.0).contains(&now) {
+                "UPDATING"
+            } else {
+                "ACTIVE"
+            }),
+        });
+        assert_eq!(outcome.status, status);
+        assert_eq!(outcome.elapsed >= 600.0, status == Status::Done);
+    }
+}
+
+#[test]
+fn a_later_resource_of_the_same_name_is_left_alone() {
+    for (goal, status) in [
+        (Goal::Delete, Status::Done),
+        (Goal::Update, Status::Unverified),
+    ] {
+        let spec = Spec {
+            idempotent: true,
+            ..spec(goal, POOL)
+        };
+        let outcome = run(spec, |step, now| match step {
+            Step::Call { .. } => {
+                fails("Throttling: when calling the ChangePool operation: Rate exceeded")
+            }
+            _ => Event::Seen(thing(if now == 0.0 { "first" } else { "second" }, "ACTIVE")),
+        });
+        assert_eq!((outcome.status, outcome.attempts), (status, 1), "{goal:?}");
+    }
+    // The name changes hands during the sleep between a read and the next delete.
+    let outcome = run(spec(Goal::Delete, POOL), |step, now| match step {
+        Step::Call { .. } => fails(BUSY),
+        _ => Event::Seen(thing(if now == 0.0 { "first" } else { "second" }, "ACTIVE")),
+    });
+    assert_eq!((outcome.status, outcome.attempts), (Status::Done, 1));
+}
+
+#[test]
+fn drains_go_on_while_blockers_leave_and_no_longer() {
+    for (leaving, drains_wanted) in [(true, 12), (false, 3)] {
+        let mut spec = spec(Goal::Delete, "oci.subnet");
+        spec.can.drain = true;
+        let (mut drains, mut deleted) = (0, false);
+        let outcome = run(spec, |step, _| match step {
+            Step::Drain { .. } => {
+                drains += 1;
+                Event::Ok
+            }
+            Step::Call { .. } if drains == 12 => {
+                deleted = true;
+                Event::Ok
+            }
+            Step::Call { .. } => fails(&format!(
+                "409-Conflict, The Subnet references the VNIC ocid1.vnic.oc1.iad.abuwcljr{}. You must remove the reference to proceed.",
+                if leaving { drains } else { 0 }
+            )),
+            _ if deleted => Event::Absent,
+            _ => state("AVAILABLE"),
+        });
+        assert_eq!(
+            (outcome.status == Status::Done, drains),
+            (leaving, drains_wanted)
+        );
+    }
+}
+
+#[test]
+fn a_drain_runs_when_the_listing_is_empty_or_fails() {
+    let empty = Event::Dependents {
+        dependents: Vec::new(),
+    };
+    let broken =
+        [Kind::Denied, Kind::NotFound, Kind::Transient].map(|kind| Diagnosis::of(kind).into());
+    for listing in broken.into_iter().chain([empty, http(403, &[])]) {
+        let mut spec = spec(Goal::Delete, "aws.subnet");
+        (spec.can.dependents, spec.can.drain, spec.call_waits) = (true, true, true);
+        let mut drains = 0;
+        let outcome = run(spec, |step, _| match step {
+            Step::Dependents => listing.clone(),
+            Step::Drain { .. } => {
+                drains += 1;
+                Event::Ok
+            }
+            Step::Call { .. } if drains == 0 => fails(IN_USE),
+            Step::Call { .. } => Event::Ok,
+            _ => state("available"),
+        });
+        assert_eq!((outcome.status, drains), (Status::Done, 1), "{listing:?}");
+    }
+}
+
+#[test]
+fn a_name_that_is_taken_after_the_sdk_resent_may_be_ours() {
+    for (resent, status) in [(false, Status::Failed), (true, Status::Unverified)] {
+        let failure = Box::new(Failure {
+            resent,
+            ..Failure::from("DBInstanceAlreadyExists: it already exists")
+        });
+        let outcome = run(spec(Goal::Create, POOL), |_, _| Event::Failed {
+            failure: failure.clone(),
+            id: None,
+        });
+        assert_eq!(outcome.status, status);
+    }
+}
+
+#[test]
+fn a_mistyped_table_is_refused_with_the_right_name() {
+    let check = |name| Rules::builtin().check_resource(name);
+    for (given, meant) in [
+        ("aws.db_instance", "aws.rds_instance"),
+        ("gce.instance", "gcp.instance"),
+        ("gcp.gke_nodepool", "gcp.gke_node_pool"),
+        ("aws-rds-instance", "aws.rds_instance"),
+        ("aws/rds_instance", "aws.rds_instance"),
+    ] {
+        assert_eq!(check(given).unwrap_err().suggestion.as_deref(), Some(meant));
+    }
+    for name in [
+        "AWS.subnet",
+        "gcp.*",
+        "aws_sqs_queue",
+        "acme:index/widget:Widget",
+        "external",
+        "",
+    ] {
+        assert_eq!(check(name), Ok(()));
+    }
+    let pack = "[[resource]]\nname = 'acme.*'\nstates = [{ names = ['UP'], phase = 'ready' }]";
+    let ours = Rules::builtin().with_pack("acme.toml", pack).unwrap();
+    assert!(check("acme.widget").is_err() && ours.check_resource("acme.widget").is_ok());
 }

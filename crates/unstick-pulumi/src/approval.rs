@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use unstick_core::Op;
 
-use crate::inputs::{AutoNames, field, is_credential};
+use crate::inputs::{AutoNames, field, only_credentials_differ};
 use crate::run::{Event, Key, Run, Step};
 
 /// The first preview, less the steps that have been taken.
@@ -135,7 +135,9 @@ impl Approval {
 
     fn excess_of_inputs(&self, approved: &Value, new: &Step) -> Option<String> {
         let mut names = self.names.differences(approved, &new.inputs);
-        names.retain(|name| !(new.is_provider() && is_credential(name)));
+        names.retain(|name| {
+            !(new.is_provider() && only_credentials_differ(name, approved, &new.inputs))
+        });
         (!names.is_empty()).then(|| format!("differs from the preview in {}", names.join(", ")))
     }
 }

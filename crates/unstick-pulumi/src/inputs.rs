@@ -76,8 +76,34 @@ pub(crate) fn field<'a>(value: &'a Value, name: &str) -> &'a Value {
     value.get(name).unwrap_or(&Value::Null)
 }
 
+/// Whether a provider's input `name` has changed only in who calls, and not in what is called.
+pub(crate) fn only_credentials_differ(name: &str, approved: &Value, new: &Value) -> bool {
+    match (field(approved, name), field(new, name)) {
+        (Value::String(old), Value::String(new)) if name.eq_ignore_ascii_case("kubeconfig") => {
+            without_credentials(old) == without_credentials(new)
+        }
+        _ => is_credential(name),
+    }
+}
+
+/// The lines of a kubeconfig, in YAML or JSON, that can say which cluster is meant.
+fn without_credentials(kubeconfig: &str) -> Vec<String> {
+    let json = serde_json::from_str::<Value>(kubeconfig).map(|json| format!("{json:#}"));
+    let is_login = |line: &&str| {
+        let (key, value) = line.split_once(": ").unwrap_or_default();
+        let key = key.trim_matches([' ', '"']);
+        let renewed = ["client-key-data", "client-certificate-data", "expiry"];
+        (is_credential(key) || renewed.contains(&key)) && !value.contains(": ")
+    };
+    let lines = json.as_deref().unwrap_or(kubeconfig).lines();
+    lines
+        .filter(|line| !is_login(line))
+        .map(String::from)
+        .collect()
+}
+
 /// Whether a provider's input of this name says who calls, rather than what is changed.
-pub(crate) fn is_credential(name: &str) -> bool {
+fn is_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     [
         "token",
@@ -86,7 +112,6 @@ pub(crate) fn is_credential(name: &str) -> bool {
         "secretkey",
         "accesskey",
         "credentials",
-        "kubeconfig",
     ]
     .iter()
     .any(|word| name.ends_with(word))

@@ -253,7 +253,7 @@ impl Resource {
         let message = self.seen.as_ref().and_then(|seen| seen.message.as_ref());
         let cause = stopped.error.as_ref().or(message);
         Failure {
-            keep: unfinished.map(|it| self.kept(it, &stopped.pending)),
+            keep: unfinished.map(|it| self.kept(it, stopped)),
             reason: stopped.ending(status, id, |text| self.mask(text, &stopped.pending)),
             cause: redact(&self.mask(cause.map_or("", |it| it.trim()), &[])),
         }
@@ -292,19 +292,23 @@ impl Resource {
         inputs
     }
 
-    fn kept(&self, unfinished: Unfinished, pending: &[String]) -> State {
+    fn kept(&self, unfinished: Unfinished, stopped: &Stopped) -> State {
         let (inputs, unsettled) = match unfinished {
             Unfinished::UnverifiedUpdate => (self.old_inputs.clone(), self.due.clone()),
             _ if self.due.is_empty() => (self.inputs.clone(), BTreeSet::new()),
             _ => {
                 let live = self.live_inputs();
-                let unsettled = differing(&self.due, &live, &self.inputs);
+                let mut unsettled = differing(&self.due, &live, &self.inputs);
+                // Nothing showed the update, so a next run that only waited would pass it as done.
+                if unsettled.is_empty() && stopped.stop.as_deref() == Some("no_evidence") {
+                    unsettled.clone_from(&self.due);
+                }
                 (live, unsettled)
             }
         };
         let record = Record {
             unsettled,
-            ..self.unfinished(unfinished, pending)
+            ..self.unfinished(unfinished, &stopped.pending)
         };
         self.state(inputs, record)
     }

@@ -114,6 +114,36 @@ fn a_provider_may_get_new_credentials_but_no_new_target() {
 }
 
 #[test]
+fn a_kubeconfig_may_get_a_new_token_but_no_new_cluster() {
+    let yaml = |server: &str, token: &str| {
+        format!(
+            "clusters:\n- cluster:\n    server: {server}\nusers:\n- user:\n    token: {token}\n"
+        )
+    };
+    let json = |server: &str, token: &str| {
+        json!({"clusters": [{"server": server}], "users": [{"token": token}]}).to_string()
+    };
+    for (old, new, departures) in [
+        (yaml("a", "1"), yaml("a", "2"), 0),
+        (yaml("a", "1"), yaml("b", "1"), 1),
+        (json("a", "1"), json("a", "2"), 0),
+        (json("a", "1"), json("b", "2"), 1),
+        ("dev.yaml".to_owned(), "prod.yaml".to_owned(), 1),
+    ] {
+        let provider = |op, kubeconfig: &str| Step {
+            resource_type: "pulumi:providers:kubernetes".to_owned(),
+            ..step(op, json!({"kubeconfig": kubeconfig}))
+        };
+        let mut planner = approved(&[provider("same", &old)]);
+        assert_eq!(
+            preview(&mut planner, &[provider("update", &new)]).len(),
+            departures,
+            "{new}"
+        );
+    }
+}
+
+#[test]
 fn a_failed_update_needs_a_read_that_shows_the_old_values() {
     let update = |size: u32| Step {
         before: json!({"size": size}),

@@ -61,6 +61,17 @@ fn a_failed_create_is_kept_unless_it_made_nothing() {
 }
 
 #[test]
+fn an_update_that_never_showed_is_not_passed_by_the_next_run() {
+    let news = json!({"size": 1, "password": "new"});
+    let mut update = call(&stored(json!({"size": 1, "password": "old"})), news.clone());
+    update.accept();
+    assert_eq!(update.see(seen(json!({}))), None);
+    let unseen = of(json!({"status": "unverified", "stop": "no_evidence"}));
+    let kept = update.failed(Op::Update, &unseen).keep.unwrap();
+    assert_eq!(call(&kept.outputs, news).task(Op::Update), Task::Operate);
+}
+
+#[test]
 fn values_that_an_update_does_not_change_are_no_sign_of_it() {
     let olds = stored(json!({"size": 1, "password": "old"}));
     let news = json!({"size": 1, "password": "new"});

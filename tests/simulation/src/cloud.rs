@@ -4,7 +4,7 @@ use unstick_core::operation::{Event, Goal, Observation, Step};
 
 use crate::errors::{Error, stockout};
 use crate::thing::{State, Thing, Timeline, Values};
-use crate::world::{Dialect, MAX_LATENCY, Namesake, TOKEN, World, ZONES};
+use crate::world::{Dialect, Listing, MAX_LATENCY, Namesake, TOKEN, World, ZONES};
 
 /// What happened during the current operation.
 #[derive(Debug, Default)]
@@ -23,6 +23,8 @@ pub struct Books {
     pub unanswered_and_not_done: bool,
     pub token_expired: bool,
     pub forced_or_drained: bool,
+    pub misrouted: bool,
+    pub deleted_successor: bool,
     /// The rival's change could not yet be seen at the first send.
     first_sent_over_ours: bool,
     accepted_deletes: u32,
@@ -136,11 +138,16 @@ impl<'a> Cloud<'a> {
             Step::Drain { .. } => {
                 self.books.forced_or_drained = true;
                 let gone = self.now + 20.0;
-                self.dependents.iter_mut().for_each(|at| *at = at.min(gone));
+                if !self.world.drains_one {
+                    self.dependents.iter_mut().for_each(|at| *at = at.min(gone));
+                } else if let Some(at) = self.dependents.iter_mut().find(|at| at.is_infinite()) {
+                    *at = gone;
+                }
             }
             _ => {
                 let answer = self.request(step);
-                self.books.denials += u32::from(answer == Err(Error::Denied));
+                let is_listing = *step == Step::Dependents;
+                self.books.denials += u32::from(answer == Err(Error::Denied) && !is_listing);
                 return answer.unwrap_or_else(Event::from);
             }
         }
@@ -174,6 +181,13 @@ impl<'a> Cloud<'a> {
             self.books.token_expired = true;
             return Err(Error::Expired);
         }
+        if let Some((from, error)) = self.world.misrouted
+            && self.goal == Goal::Delete
+            && self.now > self.books.started + from
+        {
+            self.books.misrouted = true;
+            return Err(error);
+        }
         let stormy = self.now < self.books.started + self.world.storm;
         if stormy && self.rng.f64() < self.world.throttles {
             return Err(Error::Throttled);
@@ -184,6 +198,13 @@ impl<'a> Cloud<'a> {
         let done = self.rng.bool() && self.perform(step).is_ok();
         if changes {
             self.note_unanswered(done);
+        }
+        if done && changes && self.goal == Goal::Create && self.world.sdk_resends {
+            let mut second = self.perform(step).unwrap_or_else(Event::from);
+            if let Event::Failed { failure, .. } = &mut second {
+                failure.resent = true;
+            }
+            return Ok(second);
         }
         if let Step::Call {
             placement: Some(zone),
@@ -212,6 +233,17 @@ impl<'a> Cloud<'a> {
         let seen = self.now - self.world.lag;
         let visible = |thing: &&Thing| thing.state_at(seen) != State::Gone;
         match (step, self.goal) {
+            (Step::Read { .. }, Goal::Delete) if self.has_successor() => {
+                Ok(Event::Seen(Observation {
+                    id: Some("successor".to_owned()),
+                    state: Some(State::Ready.word(self.world.dialect).to_owned()),
+                    ..Observation::default()
+                }))
+            }
+            (Step::Call { .. } | Step::ForceDelete, Goal::Delete) if self.has_successor() => {
+                self.books.deleted_successor = true;
+                Ok(Event::Ok)
+            }
             (Step::Read { id }, _) => {
                 let thing = self
                     .things
@@ -227,7 +259,13 @@ impl<'a> Cloud<'a> {
                 let thing = self.things.iter().filter(visible).find(here);
                 Ok(thing.map_or(Event::Absent, |thing| self.observe(thing)))
             }
-            (Step::Dependents, _) => Ok(self.list_dependents()),
+            (Step::Dependents, _) => match self.world.listing {
+                Listing::Complete => Ok(self.list_dependents()),
+                Listing::Empty => Ok(Event::Dependents {
+                    dependents: Vec::new(),
+                }),
+                Listing::Denied => Err(Error::Denied),
+            },
             (_, goal) if self.world.denied == Some(goal) => Err(Error::Denied),
             (Step::ForceDelete, _) => self.delete(true),
             (
@@ -240,6 +278,14 @@ impl<'a> Cloud<'a> {
             (_, Goal::Update) => self.update(),
             _ => self.delete(false),
         }
+    }
+
+    fn has_successor(&self) -> bool {
+        let mut targets = self
+            .things
+            .iter()
+            .filter(|thing| Some(&thing.id) == self.target.as_ref());
+        self.world.successor && targets.any(|thing| thing.state_at(self.now - 2.0) == State::Gone)
     }
 
     fn observe(&self, thing: &Thing) -> Event {
@@ -256,7 +302,7 @@ impl<'a> Cloud<'a> {
             message: (state == State::Filling).then(|| stockout(&thing.zone)),
             pending: Vec::new(),
             matches: self.world.compares.then_some(values == Some(wanted)),
-            values: Some(format!("{values:?}")),
+            values: (!self.world.state_only).then(|| format!("{values:?}")),
             token: (thing.ours && self.world.labelled).then(|| TOKEN.to_owned()),
         })
     }
@@ -347,11 +393,12 @@ impl<'a> Cloud<'a> {
             return Err(Error::Busy);
         }
         let showing = thing.values.at(now - world.lag - MAX_LATENCY);
-        thing.state.set(now, State::Updating);
-        thing.state.set(now + world.work, State::Ready);
-        thing.values.set(now, Values::Updated);
+        let begins = now + world.update_delay;
+        thing.state.set(begins, State::Updating);
+        thing.state.set(begins + world.work, State::Ready);
+        thing.values.set(begins, Values::Updated);
         self.books.updates += 1;
-        self.books.updated_by.get_or_insert(now + world.work);
+        self.books.updated_by.get_or_insert(begins + world.work);
         self.books.overwrote |=
             resent && showing == Some(Values::Foreign) && self.books.first_sent_over_ours;
         Ok(Event::Ok)

@@ -12,6 +12,8 @@ pub enum Error {
     Denied,
     Exists,
     NotFound,
+    ProxyPage,
+    NoSubscription,
     Busy,
     InUse,
     Stockout,
@@ -34,6 +36,12 @@ impl From<Error> for Event {
             Error::Denied => (403, "AccessDenied", "The caller does not have permission."),
             Error::Exists => (409, "alreadyExists", "The pool already exists."),
             Error::NotFound => (404, "notFound", "The resource was not found."),
+            Error::ProxyPage => (404, "", "<html><h1>404 Not Found</h1>nginx</html>"),
+            Error::NoSubscription => (
+                404,
+                "SubscriptionNotFound",
+                "The subscription 's' could not be found.",
+            ),
             Error::Busy => (
                 422,
                 "",

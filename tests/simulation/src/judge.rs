@@ -102,7 +102,10 @@ pub fn judge(goal: Goal, ending: &Ending, cloud: &mut Cloud) -> Vec<Violation> {
             Violation::Unrecorded,
             goal == Goal::Create && unnamed && !warned,
         ),
-        (Violation::Foreign, named.is_some_and(|thing| !thing.ours)),
+        (
+            Violation::Foreign,
+            books.deleted_successor || named.is_some_and(|thing| !thing.ours),
+        ),
         (Violation::Overwrite, books.overwrote && !safe_twice),
         (Violation::FalseSuccess, done && !reached),
         (
@@ -129,6 +132,9 @@ pub fn is_healable(goal: Goal, cloud: &Cloud) -> bool {
     if world.denied == Some(goal) || books.token_expired && !world.can.refresh_credentials {
         return false;
     }
+    if books.misrouted {
+        return false;
+    }
     let unanswered = books.unanswered();
     match goal {
         Goal::Create => {
@@ -146,14 +152,19 @@ pub fn is_healable(goal: Goal, cloud: &Cloud) -> bool {
         }
         Goal::Update => {
             let confirmable = world.compares && !books.unanswered_and_not_done;
+            if world.state_only {
+                // Only a change of state can show it, and a short one can fall between two reads.
+                let resendable =
+                    world.idempotent || books.sends == 1 && books.updates == 1 && !unanswered;
+                return resendable && world.work > 60.0 && !world.can.save;
+            }
             world.idempotent || world.rival_write.is_none() && (!unanswered || confirmable)
         }
         _ => {
             let stuck = world.broken_before_delete && world.dialect != Dialect::Gke;
             let stays = world.dependents.iter().any(|gone| gone.is_infinite());
             // A failed resource gets only a few deletes, unless a list of dependents explains them.
-            let blocked_unseen =
-                world.reverts && !world.dependents.is_empty() && !world.can.dependents;
+            let blocked_unseen = world.reverts && !world.dependents.is_empty() && !world.lists();
             let unexplained = world.broken_before_delete && blocked_unseen;
             (!stuck || world.can.force_delete) && (!stays || world.can.drain) && !unexplained
         }

@@ -2,6 +2,8 @@
 
 use unstick_core::operation::{Abilities, Goal, Spec};
 
+use crate::errors::Error;
+
 /// Seconds that each operation is given.
 pub const TIMEOUT: f64 = 3600.0;
 /// The longest that one request takes.
@@ -25,6 +27,15 @@ pub enum Namesake {
     Twin,
     /// Made while our create runs, with other values.
     Rival,
+}
+
+/// What a listing of the dependents gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    Complete,
+    /// The dependents are of a sort that it does not look for.
+    Empty,
+    Denied,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -74,6 +85,19 @@ pub struct World {
     pub reverts: bool,
     pub ignores_first_delete: bool,
     pub false_not_found: bool,
+    /// Seconds into the delete from which every request gets this error, which says "not found".
+    pub misrouted: Option<(f64, Error)>,
+    /// The SDK sends a create again when its answer is lost, and reports only the second answer.
+    pub sdk_resends: bool,
+    /// Seconds between an update being accepted and beginning.
+    pub update_delay: f64,
+    /// Reads give a state, and neither values nor whether they match.
+    pub state_only: bool,
+    pub listing: Listing,
+    /// Each drain removes only one dependent.
+    pub drains_one: bool,
+    /// Soon after the resource is gone, someone else's takes its name.
+    pub successor: bool,
 }
 
 impl World {
@@ -97,7 +121,7 @@ impl World {
         let denied = [Goal::Create, Goal::Update, Goal::Delete]
             .into_iter()
             .find(|_| chance(0.02));
-        Self {
+        let mut world = Self {
             seed,
             dialect,
             can: Abilities {
@@ -140,7 +164,43 @@ impl World {
             reverts: chance(0.25),
             ignores_first_delete: chance(0.1),
             false_not_found: chance(0.05),
+            misrouted: sometimes(0.05, 60.0).map(|from| {
+                (
+                    from,
+                    if chance(0.5) {
+                        Error::ProxyPage
+                    } else {
+                        Error::NoSubscription
+                    },
+                )
+            }),
+            sdk_resends: chance(0.3),
+            update_delay: either(0.2, 40.0),
+            state_only: chance(0.15),
+            listing: match upto(10.0) as u8 {
+                0 => Listing::Empty,
+                1 => Listing::Denied,
+                _ => Listing::Complete,
+            },
+            drains_one: chance(0.3),
+            successor: chance(0.3),
+        };
+        // No client can stop an SDK's resend from making a second, unless the name is unique.
+        world.sdk_resends &= world.unique_name;
+        world.compares &= !world.state_only;
+        // A read that lags cannot show a successor in time, and a restart is a new request.
+        world.successor &= world.lag == 0.0 && !world.can.save;
+        if world.drains_one && world.lists() && !world.dependents.is_empty() {
+            world.dependents.extend([f64::INFINITY; 5]);
+        } else {
+            world.drains_one = false;
         }
+        world
+    }
+
+    /// Whether the client can see the dependents.
+    pub fn lists(&self) -> bool {
+        self.can.dependents && self.listing == Listing::Complete
     }
 
     pub fn spec(&self, goal: Goal, id: Option<String>) -> Spec {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._callbacks import CreateRequest, Observation, from_read
 from .._native import PulumiResource
+from .._returned import raise_if_failed
 from .._rules import decide
 from . import _values
 
@@ -25,6 +26,8 @@ class Cloud:
 
     def create(self, request: CreateRequest) -> Any:
         answer = self._provider.send_create(self._resource.props(), request)
+        if not isinstance(answer, Observation):
+            raise_if_failed(answer)
         self._resource.accept()
         if isinstance(answer, _values.Observation) and answer.id:
             request.made(answer.id)
@@ -34,6 +37,7 @@ class Cloud:
     def update(self, id: str) -> object:
         resource = self._resource
         answer = None if resource.is_updated() else self._provider.send_update(id, resource.props())
+        raise_if_failed(answer)
         resource.accept()
         return answer
 

@@ -9,7 +9,7 @@ from pulumi import dynamic
 from .. import _native
 from .._callbacks import CreateRequest, Observation
 from .._options import Seconds
-from .._rules import Rules
+from .._rules import Rules, native
 from .._words import Kind
 from ._session import Session
 from ._values import Props, inputs, is_opaque
@@ -114,6 +114,10 @@ class Provider(dynamic.ResourceProvider):
         """Refuses, in the preview, a resource that could be made and then not managed."""
         failures = _native.pulumi_check(self._declared(), inputs(news))
         failures += [(name, _OPAQUE) for name, value in news.items() if is_opaque(value)]
+        try:
+            native(self.rules).check_resource(self.resource or "")
+        except ValueError as error:
+            failures.append(("", str(error)))
         return dynamic.CheckResult(news, [dynamic.CheckFailure(*each) for each in failures])
 
     def diff(self, _id: str, olds: Props, news: Props) -> dynamic.DiffResult:

@@ -83,7 +83,10 @@ impl Rules {
             id,
         };
         let requests = failure.chain().filter_map(|it| it.request.as_deref());
-        target.sorts.extend(requests.filter_map(object_of));
+        // A read may ask for a parent first, so a request names the sort only if nothing else does.
+        if target.sorts.is_empty() {
+            target.sorts.extend(requests.filter_map(object_of));
+        }
         match target.judge(&text) {
             Some(absence) => absence,
             None if is_from_api(failure, &text) => Absence::Shown,
@@ -174,7 +177,9 @@ impl Target<'_> {
     /// `None` if the text names neither a sort of thing nor a particular one.
     fn judge(mut self, text: &str) -> Option<Absence> {
         let tokens = lex::tokens(text);
-        self.sorts.extend(sorts_in_headline(text, &tokens));
+        if self.sorts.is_empty() {
+            self.sorts = sorts_in_headline(text, &tokens);
+        }
         let subjects = (0..tokens.len()).filter_map(|at| self.subject_at(text, &tokens, at));
         let found = Vec::from_iter(subjects.map(|it| (self.relation(&it), self.is_named(&it), it)));
         let related = |relation| found.iter().any(|(it, ..)| *it == relation);

@@ -18,8 +18,10 @@ mod request;
 mod search;
 mod types;
 
+pub(crate) use missing::Absence;
 pub use pack::index::Rule;
 pub use pack::schema::{EngineError, Tier};
+pub(crate) use request::only_reads;
 pub use types::{Diagnosis, Failure};
 
 use std::sync::Arc;

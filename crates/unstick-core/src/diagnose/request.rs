@@ -50,6 +50,11 @@ pub(super) fn request(name: &str) -> Option<Request> {
     })
 }
 
+/// Whether the request of this name, an API action or an HTTP method, changes nothing.
+pub(crate) fn only_reads(name: &str) -> bool {
+    request(name) == Some(Request::Reads)
+}
+
 /// The requests that the text names, in the forms that the SDKs print.
 pub(super) fn named_requests<'a>(
     text: &'a str,

@@ -29,7 +29,7 @@ pub struct Failure {
 
 impl Failure {
     /// This failure, and then its causes.
-    pub(super) fn chain(&self) -> impl Iterator<Item = &Self> {
+    pub(crate) fn chain(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |failure| failure.cause.as_deref())
     }
 

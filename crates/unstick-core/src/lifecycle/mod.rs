@@ -3,12 +3,14 @@
 //! Three layers answer, most specific first: the resource's own table, its cloud's table, and the
 //! shape of the state's name. All three are data, in `data/`.
 
+mod names;
 mod resource;
 mod shape;
 mod tables;
 
 use serde::Serialize;
 
+pub use names::UnknownTable;
 pub use resource::{Resource, States};
 pub(crate) use shape::{Shape, Shapes};
 pub(crate) use tables::Tables;

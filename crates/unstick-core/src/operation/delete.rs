@@ -1,17 +1,15 @@
 //! Deleting a resource: wait while that helps, clear what is in the way, and see it gone.
 
+use super::drain::Drains;
 use super::machine::{Next, Operation, Task};
-use super::{Goal, Observation, Stop};
+use super::{Goal, Stop};
+use crate::diagnose::Absence;
 use crate::{Decision, Diagnosis, Intent, Kind, Phase, Rules, Verdict};
 
 /// How often a delete is sent to a resource that shows no sign of ever taking it.
 const MAX_FUTILE: u32 = 3;
-/// An autoscaler can replace what a drain removed, so one drain may not be enough.
-const MAX_DRAINS: u32 = 3;
 /// Seconds for an accepted delete to show in the state before it is sent again. Doubles each time.
 const ONSET: f64 = 30.0;
-/// How many blockers a sentence names.
-const NAMED: usize = 5;
 
 /// What a delete has met so far.
 #[derive(Debug, Clone, Default)]
@@ -24,17 +22,29 @@ pub(super) struct Removal {
     /// Accepted deletes that never showed in the state.
     ignored: u32,
     /// The last delete was accepted, and then undone.
-    reverted: bool,
-    drains: u32,
-    drained_at: Option<f64>,
+    pub reverted: bool,
+    pub drains: Drains,
     /// The last delete was refused because of the resource's state.
     refused: bool,
-    /// The last delete said that the resource is not there.
-    not_found: bool,
+    /// What the last delete's "not found" said of the resource.
+    pub not_found: Option<Absence>,
+    /// A read has shown the resource.
+    pub was_seen: bool,
     /// A delete was accepted, or a read showed one running.
-    under_way: bool,
+    pub under_way: bool,
     /// A delete got no answer, so a later refusal may only mean that it is running.
     pub may_have_landed: bool,
+}
+
+impl Removal {
+    pub fn is_futile(&self) -> bool {
+        self.futile >= MAX_FUTILE
+    }
+
+    /// Dependents explain why the deletes so far did not hold.
+    pub fn explain(&mut self) {
+        (self.futile, self.undone, self.reverted) = (0, 0, false);
+    }
 }
 
 /// Whether waiting cannot make this state take a delete that it has refused.
@@ -45,33 +55,49 @@ fn is_stuck(verdict: Verdict) -> bool {
 impl Operation {
     pub(super) fn on_delete_failed(&mut self, diagnosis: &Diagnosis) -> Next {
         self.removal.refused = matches!(diagnosis.kind, Kind::Busy | Kind::FailedState);
-        self.removal.not_found = diagnosis.kind == Kind::NotFound;
+        self.removal.not_found = None;
         self.removal.may_have_landed |= diagnosis.kind == Kind::Transient;
         match diagnosis.kind {
-            Kind::NotFound | Kind::FailedState if self.spec.can.read => Next::Do(Task::Inspect),
-            Kind::NotFound => self.stop(
-                Stop::NoEvidence,
-                "the delete found nothing, and no read can confirm it",
-            ),
+            Kind::NotFound => self.on_delete_not_found(Absence::Unclear),
+            Kind::FailedState if self.spec.can.read => Next::Do(Task::Inspect),
             Kind::WaitTimeout if self.spec.can.read => {
                 self.begin_watch();
                 Next::Do(Task::AwaitGone)
             }
             Kind::InUse => {
                 self.removal.blockers.clone_from(&diagnosis.blockers);
-                self.unblock()
+                self.unblock(true)
             }
             kind if kind.healable() => self.try_again(kind),
             _ => self.permanent(),
         }
     }
 
+    pub(super) fn on_delete_not_found(&mut self, absence: Absence) -> Next {
+        self.removal.refused = false;
+        self.removal.not_found = Some(absence);
+        if absence == Absence::NotShown {
+            let why = "the delete found something else to be missing, such as a parent or the API's address";
+            self.stop(Stop::Permanent, why)
+        } else if self.spec.can.read {
+            Next::Do(Task::Inspect)
+        } else {
+            self.stop(
+                Stop::NoEvidence,
+                "the delete found nothing, and no read can confirm it",
+            )
+        }
+    }
+
     pub(super) fn on_inspected_for_delete(&mut self, rules: &Rules, exists: bool) -> Next {
         let refused = std::mem::take(&mut self.removal.refused);
-        let not_found = std::mem::take(&mut self.removal.not_found);
+        let absence = self.removal.not_found.take();
+        let not_found = absence.is_some();
         if !exists {
             // One read can miss a new resource, so absence counts only when the delete agrees.
-            return if not_found || self.removal.under_way {
+            // But one that reads have shown is not new, and another delete could hit its successor.
+            let landed = self.removal.may_have_landed && self.record.identity.is_some();
+            return if not_found || self.removal.under_way || landed {
                 self.done()
             } else {
                 self.heal(Task::Send)
@@ -105,6 +131,7 @@ impl Operation {
                 self.stop(Stop::State, &why)
             }
             Some(verdict) if is_stuck(verdict) && !not_found => self.on_stuck(verdict, refused),
+            _ if absence == Some(Absence::OrHidden) => self.permanent(),
             _ if not_found => {
                 let reason = "reads to agree with the delete that it is gone".to_owned();
                 self.wait_blind(Kind::Propagation, reason, Task::Inspect)
@@ -121,7 +148,7 @@ impl Operation {
 
     fn on_stuck(&mut self, verdict: Verdict, refused: bool) -> Next {
         self.removal.futile += u32::from(refused);
-        if self.removal.futile >= MAX_FUTILE {
+        if self.removal.is_futile() {
             if std::mem::take(&mut self.removal.may_have_landed) {
                 self.begin_watch();
                 return Next::Do(Task::AwaitGone);
@@ -133,7 +160,7 @@ impl Operation {
         self.heal(if force { Task::Force } else { Task::Send })
     }
 
-    fn give_up(&mut self) -> Next {
+    pub(super) fn give_up(&mut self) -> Next {
         let why = format!(
             "the delete was sent {} times, and the resource stays in state {}, which waiting will not change",
             self.attempts,
@@ -185,7 +212,7 @@ impl Operation {
             // It may have been undone between two reads; a drain needs more than one such hint.
             let suspect = self.spec.can.dependents || self.removal.ignored > 1;
             return if suspect {
-                self.unblock()
+                self.unblock(self.removal.ignored > 1)
             } else {
                 Next::Do(Task::Inspect)
             };
@@ -196,124 +223,8 @@ impl Operation {
             self.removal.undone += 1;
             self.removal.futile = self.removal.undone;
         }
-        if self.removal.futile >= MAX_FUTILE && !self.spec.can.dependents {
-            return self.give_up();
-        }
         // A delete that reverts is how some clouds say that dependents are in the way.
         self.removal.reverted = true;
-        self.unblock()
-    }
-
-    fn unblock(&mut self) -> Next {
-        if self.spec.can.dependents {
-            Next::Do(Task::ListDependents)
-        } else if self.may_drain() {
-            Next::Do(Task::Drain)
-        } else {
-            self.try_when_unblocked()
-        }
-    }
-
-    /// Sends the delete again after a pause, when nothing can be done about what blocks it.
-    fn try_when_unblocked(&mut self) -> Next {
-        let reason = format!("{} to go away", self.blocker_names());
-        if std::mem::take(&mut self.removal.reverted) {
-            return self.wait_blind(Kind::InUse, reason, Task::Inspect);
-        }
-        let mut next = self.heal(self.retry_task());
-        if let Next::Sleep(pause, _) = &mut next {
-            pause.reason = reason;
-        }
-        next
-    }
-
-    /// What a drain removed can take a while to leave, so the next drain waits its turn.
-    fn may_drain(&self) -> bool {
-        let rested = self
-            .removal
-            .drained_at
-            .is_none_or(|at| self.elapsed - at >= ONSET);
-        self.spec.can.drain && self.removal.drains < MAX_DRAINS && rested
-    }
-
-    pub(super) fn on_drained(&mut self) -> Next {
-        self.removal.drains += 1;
-        self.removal.drained_at = Some(self.elapsed);
-        self.owes_backoff = false;
-        Next::Do(self.retry_task())
-    }
-
-    pub(super) fn on_dependents(&mut self, rules: &Rules, dependents: &[Observation]) -> Next {
-        let phase = |dependent: &Observation| {
-            dependent
-                .state
-                .as_deref()
-                .map(|state| rules.decide("", state, Intent::Delete).phase)
-        };
-        let present: Vec<_> = dependents
-            .iter()
-            .filter(|d| phase(d) != Some(Phase::Gone))
-            .collect();
-        if present.is_empty() && self.removal.futile >= MAX_FUTILE {
-            return self.give_up();
-        }
-        if present.is_empty() {
-            return self.try_when_unblocked();
-        }
-        // They explain why the delete did not hold.
-        (self.removal.futile, self.removal.undone) = (0, 0);
-        self.removal.reverted = false;
-        let staying: Vec<_> = present
-            .iter()
-            .copied()
-            .filter(|d| phase(d) != Some(Phase::Deleting))
-            .collect();
-        let named = if staying.is_empty() {
-            &present
-        } else {
-            &staying
-        };
-        self.removal.blockers = named.iter().filter_map(|d| d.id.clone()).collect();
-        let names = self.blocker_names();
-        if staying.is_empty() {
-            return self.wait_out(
-                Kind::InUse,
-                format!("{names} to be deleted"),
-                Task::ListDependents,
-            );
-        }
-        if self.may_drain() {
-            return Next::Do(Task::Drain);
-        }
-        // One with no telling state may be leaving; one that is at rest is not, unless just drained.
-        let at_rest = |d: &&Observation| {
-            matches!(
-                phase(d),
-                Some(Phase::Ready | Phase::Stopped | Phase::Failed)
-            )
-        };
-        let hopeful = match self.removal.drained_at {
-            Some(at) => self.removal.drains < MAX_DRAINS || self.elapsed - at < ONSET,
-            None => false,
-        };
-        if !hopeful && staying.iter().any(at_rest) {
-            return self.stop(Stop::Blocked, &format!("it is blocked by {names}"));
-        }
-        self.wait_blind(
-            Kind::InUse,
-            format!("{names} to go away"),
-            Task::ListDependents,
-        )
-    }
-
-    fn blocker_names(&self) -> String {
-        let blockers = &self.removal.blockers;
-        match blockers.split_at_checked(NAMED) {
-            Some((named, rest)) if !rest.is_empty() => {
-                format!("{} and {} more", named.join(", "), rest.len())
-            }
-            _ if blockers.is_empty() => "its dependents".to_owned(),
-            _ => blockers.join(", "),
-        }
+        self.unblock(true)
     }
 }

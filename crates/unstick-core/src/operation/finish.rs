@@ -4,6 +4,8 @@ use super::machine::{Next, Operation};
 use super::record::Sent;
 use super::{Goal, Outcome, Status, Stop};
 
+const RESENT: &str = "the SDK resent the create after a try that may have taken effect, so look for a second resource";
+
 impl Operation {
     pub(super) fn done(&mut self) -> Next {
         let summary = match self.spec.goal {
@@ -18,8 +20,13 @@ impl Operation {
         self.record.cause = None;
         self.removal.blockers.clear();
         self.fault = self.fault.take().or(self.healed.take());
-        if self.spec.goal == Goal::Create {
+        if matches!(self.spec.goal, Goal::Create | Goal::Delete | Goal::WaitGone) {
             self.record.sent = Sent::Settled;
+        }
+        if std::mem::take(&mut self.record.resent) {
+            let summary = format!("created, but {RESENT}");
+            let outcome = self.finish(Status::Unverified, Some(Stop::Resent), summary);
+            return Next::Finish(Box::new(outcome));
         }
         Next::Finish(Box::new(self.finish(
             Status::Done,
@@ -45,7 +52,11 @@ impl Operation {
             _ if self.in_doubt || stop == Stop::NoEvidence => (Status::Unverified, ""),
             _ => (Status::Failed, ""),
         };
-        self.finish(status, Some(stop), format!("{lead}{why}"))
+        let mut summary = format!("{lead}{why}");
+        if self.record.resent {
+            summary = format!("{summary}; also, {RESENT}");
+        }
+        self.finish(status, Some(stop), summary)
     }
 
     pub(super) fn permanent(&mut self) -> Next {

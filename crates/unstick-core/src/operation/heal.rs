@@ -2,8 +2,10 @@
 
 use super::machine::{Fault, Next, Operation, Task};
 use super::record::Sent;
+use super::requests;
 use super::schedule::{Borne, obstacle_interval, poll_interval};
 use super::{Goal, Pause, Stop};
+use crate::diagnose::Absence;
 use crate::{Diagnosis, Effect, Failure, Kind, Op, Rules};
 
 /// Refreshes in a row after which new credentials are plainly not the cure.
@@ -50,7 +52,7 @@ impl Operation {
         self.count(rules.classify(failure, op))
     }
 
-    fn count(&mut self, diagnosis: Diagnosis) -> Fault {
+    pub(super) fn count(&mut self, diagnosis: Diagnosis) -> Fault {
         self.failures += 1;
         Fault {
             diagnosis,
@@ -62,15 +64,47 @@ impl Operation {
         self.fault.as_ref().map(|fault| fault.diagnosis.kind)
     }
 
-    pub(super) fn on_send_failed(&mut self, diagnosis: Diagnosis, made: Option<String>) -> Next {
+    pub(super) fn on_send_failure(
+        &mut self,
+        rules: &Rules,
+        mut failure: Failure,
+        made: Option<String>,
+    ) -> Next {
+        let changed_before = requests::complete(&mut failure, &self.requests);
+        let mut diagnosis = rules.classify(&failure, self.op());
+        if changed_before && changes(self.op()) {
+            diagnosis.effect = Effect::MayHaveHappened;
+        }
+        if self.spec.goal == Goal::Delete && diagnosis.kind == Kind::NotFound {
+            let absence = self.absence(rules, &failure);
+            if absence == Absence::OrHidden {
+                // Unless a read shows that it is gone, this is a denial.
+                diagnosis = rules.classify(&failure, Some(Op::Read));
+            }
+            self.fault = Some(self.count(diagnosis));
+            self.owes_backoff = true;
+            return self.on_delete_not_found(absence);
+        }
+        let after_a_try = changed_before || failure.chain().any(|failure| failure.resent);
+        self.on_send_failed(diagnosis, made, after_a_try)
+    }
+
+    /// `after_a_try` says that the call had sent an earlier request, which may have taken effect.
+    pub(super) fn on_send_failed(
+        &mut self,
+        diagnosis: Diagnosis,
+        made: Option<String>,
+        after_a_try: bool,
+    ) -> Next {
         let op = self.op();
         self.fault = Some(self.count(diagnosis.clone()));
         self.owes_backoff = true;
         if diagnosis.kind != Kind::StaleCredentials {
             self.sends.forget(Kind::StaleCredentials);
         }
-        // "Already exists" must not count towards adopting what exists.
-        let refused = diagnosis.effect == Effect::Refused || diagnosis.kind == Kind::AlreadyExists;
+        // "Already exists" must not count towards adopting what exists, unless that try may have made it.
+        let taken = diagnosis.kind == Kind::AlreadyExists && !after_a_try;
+        let refused = diagnosis.effect == Effect::Refused || taken;
         self.in_doubt |= !refused && changes(op);
         if self.sends_once() && !self.in_doubt {
             self.record.sent = Sent::No;
@@ -92,14 +126,12 @@ impl Operation {
 
     /// Handles the failure of any task but the call itself.
     pub(super) fn on_task_failed(&mut self, rules: &Rules, task: Task, failure: &Failure) -> Next {
-        let diagnosis = rules.classify(failure, (task != Task::Drain).then_some(Op::Read));
-        if diagnosis.kind != Kind::NotFound || task == Task::Drain {
-            return self.on_task_diagnosed(task, diagnosis);
-        }
-        self.count(diagnosis);
         match task {
-            Task::ListDependents => self.on_dependents(rules, &[]),
-            _ => self.on_read(rules, task, None),
+            Task::Drain => self.on_task_diagnosed(task, rules.classify(failure, None)),
+            Task::ListDependents => {
+                self.on_task_diagnosed(task, rules.classify(failure, Some(Op::Read)))
+            }
+            _ => self.on_read_failed(rules, task, failure),
         }
     }
 
@@ -109,6 +141,9 @@ impl Operation {
             // The user's drain step may have done half its work, so it is not ours to repeat.
             self.fault = Some(fault);
             return self.stop(Stop::Blocked, "the drain step failed");
+        }
+        if task == Task::ListDependents {
+            return self.on_listing_failed(fault);
         }
         match fault.diagnosis.kind {
             kind if kind.healable() => {
@@ -167,7 +202,7 @@ impl Operation {
         }
     }
 
-    fn recover(&mut self, fault: Fault, borne: Borne, then: Task) -> Next {
+    pub(super) fn recover(&mut self, fault: Fault, borne: Borne, then: Task) -> Next {
         if fault.diagnosis.kind != Kind::StaleCredentials {
             return self.back_off(fault, borne, Next::Do(then));
         }

@@ -3,6 +3,7 @@
 use super::delete::Removal;
 use super::heal::changes;
 use super::record::{Record, Sent};
+use super::requests::{SeenRequest, may_have_run_twice};
 use super::schedule::Ledger;
 use super::{Event, Goal, Observation, OperationError, Outcome, Pause, Spec, Step, Stop};
 use crate::{Diagnosis, Intent, Op, Rules, Verdict};
@@ -16,6 +17,10 @@ pub(super) enum Task {
     Find,
     /// Does the state permit the update or delete?
     Inspect,
+    /// Is it still the same resource, after a sleep and just before its delete?
+    Recheck {
+        force: bool,
+    },
     /// Did an update that got no answer land?
     Confirm,
     AwaitReady,
@@ -78,6 +83,8 @@ pub struct Operation {
     pub(super) state: Option<String>,
     pub(super) watch: Watch,
     pub(super) removal: Removal,
+    /// What the driver saw the outstanding call send.
+    pub(super) requests: Vec<SeenRequest>,
 }
 
 impl Operation {
@@ -104,6 +111,7 @@ impl Operation {
             state: None,
             watch: Watch::default(),
             removal: Removal::default(),
+            requests: Vec::new(),
         })
     }
 
@@ -195,6 +203,13 @@ impl Operation {
         self.issue(next)
     }
 
+    /// Tells of the requests that the outstanding call made, oldest first, before its result is given
+    /// to [`advance`](Self::advance). They show what an SDK's last answer hides: an earlier request
+    /// that changed something, or a resend.
+    pub fn saw_requests(&mut self, requests: Vec<SeenRequest>) {
+        self.requests = requests;
+    }
+
     /// The step that follows from `event`, which answers the previous step.
     pub fn advance(&mut self, rules: &Rules, now: f64, event: Event) -> Step {
         self.elapsed += (now - self.clock).max(0.0);
@@ -203,7 +218,7 @@ impl Operation {
             (Some(finish @ Next::Finish(_)), _) => finish,
             (Some(Next::Do(task)), event) => self.on_answer(rules, task, event),
             (Some(Next::Save(next)), Event::Ok) => return self.step(*next),
-            (Some(Next::Sleep(_, next)), Event::Ok) => *next,
+            (Some(Next::Sleep(_, next)), Event::Ok) => self.after_sleep(*next),
             (Some(Next::Refresh(task)), Event::Ok) => Next::Do(task),
             (Some(Next::Refresh(task)), Event::Failed { failure, .. }) => {
                 self.on_refresh_failed(rules, &failure, task)
@@ -213,6 +228,7 @@ impl Operation {
             }
             _ => self.bad_answer(),
         };
+        self.requests.clear();
         self.issue(next)
     }
 
@@ -222,25 +238,38 @@ impl Operation {
             self.reads = Ledger::default();
         }
         match event {
-            Event::Failed { failure, id } if is_send => {
-                self.on_send_failed(rules.classify(&failure, self.op()), id)
+            Event::Failed { failure, id } if is_send => self.on_send_failure(rules, *failure, id),
+            Event::Diagnosed { diagnosis, id } if is_send => {
+                self.on_send_failed(*diagnosis, id, false)
             }
-            Event::Diagnosed { diagnosis, id } if is_send => self.on_send_failed(*diagnosis, id),
             Event::Failed { failure, .. } => self.on_task_failed(rules, task, &failure),
             Event::Diagnosed { diagnosis, .. } => self.on_task_diagnosed(task, *diagnosis),
             Event::Ok if is_send => self.on_accepted(Observation::default()),
             Event::Seen(seen) if is_send => self.on_accepted(seen),
-            Event::Ok if task == Task::Drain => self.on_drained(),
+            Event::Unfinished if is_send && self.looks() => {
+                self.on_accepted(Observation::default())
+            }
+            Event::Unfinished if is_send => self.on_unfinished(),
+            Event::Ok | Event::Unfinished if task == Task::Drain => self.on_drained(),
             Event::Dependents { dependents } if task == Task::ListDependents => {
                 self.on_dependents(rules, &dependents)
             }
             Event::Seen(seen) => self.on_read(rules, task, Some(seen)),
             Event::Absent => self.on_read(rules, task, None),
-            Event::Ok | Event::Dependents { .. } => self.bad_answer(),
+            Event::Ok | Event::Unfinished | Event::Dependents { .. } => self.bad_answer(),
         }
     }
 
+    fn on_unfinished(&mut self) -> Next {
+        self.in_doubt = true;
+        let why = "what the call returned does not show that its work is over, and there is no read to show it";
+        self.stop(Stop::NoEvidence, why)
+    }
+
     fn on_accepted(&mut self, seen: Observation) -> Next {
+        let guarded = self.spec.idempotent || self.spec.unique_name;
+        self.record.resent =
+            self.op() == Some(Op::Create) && !guarded && may_have_run_twice(&self.requests);
         self.begin_watch();
         self.sends.stop_charging();
         self.healed = self.fault.take().or(self.healed.take());
@@ -268,6 +297,10 @@ impl Operation {
     }
 
     pub(super) fn on_read(&mut self, rules: &Rules, task: Task, seen: Option<Observation>) -> Next {
+        if seen.as_ref().is_some_and(|seen| self.is_successor(seen)) {
+            return self.on_successor();
+        }
+        self.removal.was_seen |= seen.is_some();
         if task != Task::Find {
             self.state = seen.as_ref().and_then(|seen| seen.state.clone());
         }
@@ -275,6 +308,10 @@ impl Operation {
             (Task::Find, _) => self.on_found(rules, seen),
             (Task::Inspect, Goal::Delete) => self.on_inspected_for_delete(rules, seen.is_some()),
             (Task::Inspect, _) => self.on_inspected_for_update(rules, seen),
+            (Task::Recheck { force }, _) if seen.is_some() => {
+                Next::Do(if force { Task::Force } else { Task::Send })
+            }
+            (Task::Recheck { .. }, _) => self.on_inspected_for_delete(rules, false),
             (Task::Confirm, _) => self.on_confirming(rules, seen),
             (Task::AwaitReady, _) => self.on_awaiting_ready(rules, seen),
             (Task::AwaitGone, _) => self.on_awaiting_gone(rules, seen.is_some()),
@@ -333,9 +370,11 @@ impl Operation {
                 token: token.clone(),
                 placement: placement.clone(),
             },
-            Task::Inspect | Task::Confirm | Task::AwaitReady | Task::AwaitGone => {
-                Step::Read { id: id.clone() }
-            }
+            Task::Inspect
+            | Task::Recheck { .. }
+            | Task::Confirm
+            | Task::AwaitReady
+            | Task::AwaitGone => Step::Read { id: id.clone() },
             Task::ListDependents => Step::Dependents,
             Task::Drain => Step::Drain {
                 blockers: self.removal.blockers.clone(),

@@ -4,14 +4,17 @@
 //! [`Operation::advance`], and repeats until [`Step::Finish`]. Times are seconds on any clock that
 //! does not run backwards. The [crate's documentation](crate#driving-an-operation) has such a loop.
 
+mod absence;
 mod create;
 mod delete;
+mod drain;
 mod finish;
 mod heal;
 mod machine;
 mod pace;
 mod protocol;
 mod record;
+mod requests;
 mod reruns;
 mod schedule;
 mod settle;
@@ -21,6 +24,7 @@ mod update;
 pub use machine::Operation;
 pub use pace::Pace;
 pub use protocol::{Event, Observation, Outcome, Pause, Status, Step, Stop};
+pub use requests::SeenRequest;
 pub use reruns::{Rerun, Reruns};
 pub use spec::{Abilities, Goal, Spec};
 

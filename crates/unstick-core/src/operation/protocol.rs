@@ -72,6 +72,9 @@ pub struct Pause {
 pub enum Event {
     /// The step succeeded and has nothing to report.
     Ok,
+    /// The call returned something that does not show its work to be over, such as an operation
+    /// that is still running. Only a read can then end the operation as done.
+    Unfinished,
     /// The resource exists.
     Seen(Observation),
     /// The resource does not exist.
@@ -112,7 +115,7 @@ impl From<Diagnosis> for Event {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Observation {
-    /// The resource's id.
+    /// The resource's id. If it changes between two reads, another resource has taken the name.
     pub id: Option<String>,
     /// The cloud's word for its state.
     pub state: Option<String>,
@@ -164,6 +167,8 @@ pub enum Stop {
     Missing,
     /// Nothing shows that the resource is healthy.
     NoEvidence,
+    /// The create succeeded only after the SDK had resent it, so there may be a second resource.
+    Resent,
     /// The checkpoint could not be saved.
     NotSaved,
     /// The driver's answer did not fit the step.

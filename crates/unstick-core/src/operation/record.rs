@@ -37,6 +37,17 @@ pub(super) struct Record {
     /// The kind of error that left the resource unfinished.
     pub cause: Option<Kind>,
     pub pending: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The digest of the code that creates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caller: Option<String>,
+    /// The id that the first read gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<String>,
+    /// The SDK resent the create, and the user has not been told yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resent: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,6 +68,8 @@ impl Record {
             placement: spec.placements.first().cloned(),
             sent: if made { Sent::Accepted } else { Sent::No },
             old_values: spec.old_values.as_deref().map(digest),
+            name: spec.name.clone(),
+            caller: spec.caller.as_deref().map(digest),
             ..Self::default()
         }
     }
@@ -101,12 +114,37 @@ impl Record {
         if operation.goal != spec.goal || operation.resource != spec.resource || other_id {
             return Err(refuse("it is of another operation or resource".to_owned()));
         }
+        operation.fit_name(spec).map_err(refuse)?;
         if spec.goal == Goal::Create {
             operation
                 .fit_create(spec)
                 .map_err(|why| refuse(why.to_owned()))?;
         }
         Ok((operation, elapsed.max(0.0)))
+    }
+
+    /// Two creates have no id to tell them apart, and nor have two updates of one resource.
+    fn fit_name(&mut self, spec: &Spec) -> Result<(), String> {
+        let caller = spec.caller.as_deref().map(digest);
+        let identified = spec.name.is_some() || spec.token_is_chosen || spec.id.is_some();
+        let other_code = self.caller.is_some() && caller.is_some() && self.caller != caller;
+        match &self.name {
+            Some(_) if self.name != spec.name && self.sent == Sent::No => *self = Self::new(spec),
+            Some(name) if self.name != spec.name => {
+                return Err(format!("it is of the operation with the name {name:?}"));
+            }
+            None if other_code && !identified && self.sent == Sent::Settled => {
+                return Err(format!(
+                    "it is of a finished create of {}, which other code made. Use one checkpoint for \
+                     each resource; if this is the same resource, give the create a `name`",
+                    self.id.as_deref().unwrap_or("another resource")
+                ));
+            }
+            _ => {}
+        }
+        self.name.clone_from(&spec.name);
+        self.caller = caller;
+        Ok(())
     }
 
     fn fit_create(&mut self, spec: &Spec) -> Result<(), &'static str> {

@@ -5,9 +5,6 @@ use super::record::digest;
 use super::{Goal, Observation, Stop};
 use crate::{Decision, Intent, Kind, Phase, Rules, Verdict};
 
-/// Seconds for which a resource that looks untouched by an update is watched for its start.
-const UPDATE_ONSET: f64 = 5.0;
-
 impl Operation {
     pub(super) fn on_awaiting_ready(&mut self, rules: &Rules, seen: Option<Observation>) -> Next {
         let Some(seen) = seen else {
@@ -73,18 +70,17 @@ impl Operation {
 
     /// The state has not stirred since the update, so only the values can show that it took.
     fn on_unmoved(&mut self, seen: &Observation) -> Next {
-        const REASON: &str = "the update to show";
         let values = seen.values.as_deref().map(digest);
-        if values != self.record.old_values {
-            return self.done();
-        }
-        if values.is_none() {
-            let onset = UPDATE_ONSET.min(self.spec.deadline() - self.elapsed);
-            let watching = self.poll_briefly(REASON, onset, Task::AwaitReady);
-            return watching.unwrap_or_else(|| self.done());
-        }
-        let why = "reads still show the old values; if those may be the right ones, give `matches`";
-        self.poll_briefly(REASON, self.lag(), Task::AwaitReady)
+        let why = match (&self.record.old_values, &values) {
+            (Some(old), Some(new)) if old != new => return self.done(),
+            (Some(_), Some(_)) => {
+                "reads still show the old values; if those may be the right ones, give `matches`"
+            }
+            _ => {
+                "its state never changed, so nothing shows that it began; let the read give `matches` or `values`"
+            }
+        };
+        self.poll_briefly("the update to show", self.lag(), Task::AwaitReady)
             .unwrap_or_else(|| self.stop(Stop::NoEvidence, why))
     }
 

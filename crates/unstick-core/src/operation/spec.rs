@@ -58,6 +58,11 @@ pub struct Spec {
     pub resource: Option<String>,
     /// The resource's id. For a create, it says that an earlier run already made the resource.
     pub id: Option<String>,
+    /// The user's name for what is made or changed. A checkpoint with another name is refused.
+    pub name: Option<String>,
+    /// Any text that differs between two pieces of the user's code that create. Where there is no
+    /// name, a finished create's checkpoint is refused for other code. Only its hash is kept.
+    pub caller: Option<String>,
     /// What the driver can do.
     pub can: Abilities,
     /// Sending the call twice does no more than sending it once.

@@ -1,0 +1,188 @@
+"""Nothing is reported as done, or as not made, without evidence."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import Future
+from functools import partial
+from unittest.mock import Mock
+
+import boto3
+import httpx
+import pytest
+import requests
+from botocore.config import Config
+
+import unstick
+from callbacks import Script
+from clouds import Cloud, Response
+
+pytestmark = pytest.mark.usefixtures("clock")
+
+VPC = Response(200, b"<R><vpc><vpcId>vpc-1</vpcId></vpc></R>")
+THROTTLED = Response(
+    503,
+    b"<Response><Errors><Error><Code>RequestLimitExceeded</Code></Error></Errors></Response>",
+)
+BROKEN = Response(500, b"<Response></Response>")
+
+
+class Scripted(Cloud):
+    """Gives each answer in turn, and repeats the last."""
+
+    def __init__(self, *answers):
+        super().__init__()
+        self.script = Script(*answers)
+
+    def _perform(self, request):
+        return self.script(request)
+
+
+def ec2(cloud, tries=1):
+    keys = {"aws_access_key_id": "simulated", "aws_secret_access_key": "simulated"}
+    config = Config(retries={"total_max_attempts": tries})
+    return boto3.client("ec2", "us-east-1", endpoint_url=cloud.url, config=config, **keys)
+
+
+def make_vpc(client):
+    return client.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+
+
+def failed_future():
+    future = Future()
+    future.set_exception(RuntimeError("no"))
+    return future
+
+
+@pytest.mark.parametrize("client", [requests, httpx])
+def test_a_returned_refusal_is_a_failure(client):
+    with Scripted(Response(403, b"forbidden")) as cloud:
+        for read in (None, lambda id: None):
+            with pytest.raises(unstick.OperationError) as caught:
+                unstick.delete("x", delete=lambda id: client.delete(cloud.url), read=read)
+            assert caught.value.diagnosis.kind == "denied"
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        lambda: subprocess.run([sys.executable, "-c", "exit(1)"], check=False),
+        lambda: {"error": {"code": "Nope"}},
+        lambda: {"Unsuccessful": [{"ResourceId": "x"}]},
+        lambda: {"name": "operation-1", "status": "DONE", "error": {"errors": ["no"]}},
+        lambda: ValueError("no"),
+        failed_future,
+    ],
+)
+def test_so_is_any_other_returned_failure(result):
+    with pytest.raises(unstick.OperationError) as caught:
+        unstick.delete("x", delete=lambda id: result(), read=None)
+    assert caught.value.outcome.status == "failed"
+
+
+@pytest.mark.parametrize(
+    "result", [{"name": "operation-1", "status": "RUNNING"}, Future(), False, 256]
+)
+def test_work_that_may_not_be_over_needs_a_read(result):
+    with pytest.raises(unstick.Unverified):
+        unstick.delete("x", delete=Script(result), read=None)
+    assert unstick.delete("x", delete=Script(result), read=Script("ACTIVE", None)).status == "done"
+
+
+@pytest.mark.parametrize(
+    "result",
+    [0, 204, True, Mock(), {"Unsuccessful": []}, {"name": "operation-1", "status": "DONE"}],
+)
+def test_an_ordinary_result_is_a_success(result):
+    assert unstick.delete("x", delete=lambda id: result, read=None).status == "done"
+
+
+@pytest.mark.parametrize(
+    ("body", "gone"),
+    [
+        ({"error": "widget not found"}, True),
+        ({"error": {"code": "SubscriptionNotFound"}}, False),
+        ({"detail": "Not Found"}, False),
+        ("<html><h1>404 Not Found</h1></html>", False),
+        ("", False),
+    ],
+)
+def test_only_the_resources_own_404_ends_a_delete(body, gone):
+    text = body if isinstance(body, str) else json.dumps(body)
+    with Scripted(Response(404, text.encode())) as cloud:
+
+        def call(id):
+            requests.get(cloud.url).raise_for_status()
+
+        try:
+            outcome = unstick.delete("x", delete=call, read=call)
+        except unstick.OperationError as error:
+            outcome = error.outcome
+    assert (outcome.status == "done") == gone
+
+
+def test_a_running_operation_is_waited_for():
+    read = Script("RUNNING", "RUNNING", "DONE")
+    assert unstick.wait("op", resource="gcp.operation", read=read).state == "DONE"
+
+
+def test_a_mistyped_table_is_refused_before_anything_is_sent():
+    with pytest.raises(ValueError, match=r'Did you mean "aws\.rds_instance"'):
+        unstick.delete("db", resource="aws.db_instance", delete=pytest.fail, read=pytest.fail)
+    with pytest.raises(ValueError, match=r"gcp\.instance"):
+        unstick.decide("gce.instance", "TERMINATED", "delete")
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda function: unstick.retry(function, op="create")(),
+        lambda function: unstick.retry(function, idempotent=False)(),
+        lambda function: unstick.create(create=lambda _: function(), read=None),
+    ],
+)
+def test_a_function_whose_second_create_is_refused_is_not_repeated(run):
+    with Scripted(VPC, THROTTLED, VPC) as cloud:
+        client = ec2(cloud)
+        with pytest.raises(Exception, match="may"):
+            run(lambda: make_vpc(client) and make_vpc(client))
+        assert len(cloud.script.calls) == 2
+    with Scripted(Response(201, b""), Response(429, b""), Response(201, b"")) as cloud:
+        with pytest.raises(Exception, match="may"):
+            run(lambda: [requests.post(cloud.url).raise_for_status() for _ in "ab"] and "id")
+        assert len(cloud.script.calls) == 2
+
+
+def test_a_refused_create_after_a_read_is_repeated():
+    with Scripted(Response(200, b"<R/>"), THROTTLED, VPC) as cloud:
+        client = ec2(cloud)
+        make = unstick.retry(lambda: client.describe_vpcs() and make_vpc(client), op="create")
+        assert make() == "vpc-1"
+
+
+@pytest.mark.parametrize(("first", "clean"), [(BROKEN, False), (THROTTLED, True)])
+def test_a_create_that_the_sdk_resent_is_reported(first, clean, caplog):
+    with Scripted(first, VPC, first, VPC) as cloud:
+        client = ec2(cloud, tries=2)
+        try:
+            outcome = unstick.create(create=lambda _: make_vpc(client), read=None)
+        except unstick.Unverified as error:
+            outcome = error.outcome
+        assert (outcome.id, outcome.stop) == ("vpc-1", None if clean else "resent")
+        assert unstick.retry(make_vpc, op="create")(client) == "vpc-1"
+    assert ("second resource" not in caplog.text) == clean
+
+
+def test_a_checkpoint_is_refused_for_another_resource(tmp_path):
+    def make(id, **options):
+        return unstick.create(create=lambda _: id, read=None, **options).id
+
+    unnamed = partial(make, checkpoint=tmp_path / "unnamed.json")
+    assert unnamed("a") == unnamed("a") == "a"
+    with pytest.raises(ValueError, match="finished create of a"):
+        unnamed("b")
+
+    named = partial(make, checkpoint=tmp_path / "named.json")
+    assert named("a", name="web") == named("b", name="web") == "a"
+    with pytest.raises(ValueError, match='name "web"'):
+        named("a", name="db")

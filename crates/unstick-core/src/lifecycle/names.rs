@@ -1,0 +1,72 @@
+//! Catches a mistyped table's name, which would otherwise drop that table's guards in silence.
+
+use crate::Rules;
+
+/// How alike two names must be, from 0 to 1, for one to be suggested for the other.
+const SUGGESTED: f64 = 0.5;
+/// How alike to a table a name of no known form must be to count as a misspelling of it.
+const MISSPELT: f64 = 0.85;
+
+/// A name that is neither a lifecycle table nor a Terraform or Pulumi type.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "there is no lifecycle table named {given:?}. {}For a resource with no table, give its Terraform \
+     or Pulumi type, or its cloud's table (such as \"gcp.*\"), or leave the resource out",
+    suggestion.as_ref().map_or(String::new(), |name| format!("Did you mean {name:?}? "))
+)]
+pub struct UnknownTable {
+    /// The name as it was given.
+    pub given: String,
+    /// The table whose name or type is closest to it.
+    pub suggestion: Option<String>,
+}
+
+impl Rules {
+    /// Refuses a `resource` that has the form of a table's name and is not one. A Terraform or
+    /// Pulumi type is allowed whether or not a table lists it.
+    pub fn check_resource(&self, resource: &str) -> Result<(), UnknownTable> {
+        let name = resource.trim();
+        let is_pulumi = name.matches(':').count() >= 2;
+        let is_terraform = name.contains('_') && !name.contains(['.', ':', '/', ' ']);
+        if is_pulumi || is_terraform || name.is_empty() || self.is_table(name) {
+            return Ok(());
+        }
+        let closest = self.closest(name);
+        if !name.contains('.') && closest.is_none_or(|(likeness, _)| likeness < MISSPELT) {
+            return Ok(());
+        }
+        let suggestion = closest.filter(|(likeness, _)| *likeness >= SUGGESTED);
+        Err(UnknownTable {
+            given: resource.to_owned(),
+            suggestion: suggestion.map(|(_, table)| table.to_owned()),
+        })
+    }
+
+    /// A cloud's built-in table covers every misspelling too, so it counts only by its own name.
+    fn is_table(&self, name: &str) -> bool {
+        let builtin = || Self::builtin().tables.families(name);
+        let mut families = self.tables.families(name);
+        self.resource(name).is_some()
+            || families.any(|family| {
+                family.name.eq_ignore_ascii_case(name) || builtin().all(|it| it.name != family.name)
+            })
+    }
+
+    fn closest(&self, name: &str) -> Option<(f64, &str)> {
+        let fold = |name: &str| {
+            name.replace(|c: char| !c.is_alphanumeric(), "")
+                .to_lowercase()
+        };
+        let given = fold(name);
+        let scored = self.resources().into_iter().flat_map(|table| {
+            let keys = table.keys().filter(|key| !key.ends_with('*'));
+            keys.map(|key| {
+                (
+                    strsim::normalized_damerau_levenshtein(&given, &fold(key)),
+                    &*table.name,
+                )
+            })
+        });
+        scored.max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+}
