@@ -1,7 +1,7 @@
 //! A `.tf` or `.tf.json` file, checked and fixed; and the same text as a lock file.
 
-use unstick_apply::SecretVariables;
-use unstick_apply::run::Sources;
+use unstick_apply::engine::SecretVariables;
+use unstick_apply::engine::Sources;
 use unstick_check::{Configuration, Error, Options, fix};
 use unstick_core::Rules;
 use unstick_core::secrets::Secrets;
@@ -29,7 +29,10 @@ pub fn run(data: &[u8]) {
         crate::json(&report.to_sarif());
     }
 
-    for fixed in fix(&configuration, Rules::builtin(), &Options::default()).files.values() {
+    for fixed in fix(&configuration, Rules::builtin(), &Options::default())
+        .files
+        .values()
+    {
         let again = load(name, fixed).expect("the rewritten file parses");
         let again = fix(&again, Rules::builtin(), &Options::default());
         assert!(again.files.is_empty(), "one rewrite was not enough");

@@ -1,6 +1,6 @@
 //! A log, for `explain` and for the run that watches an apply.
 
-use unstick_apply::run::{Progress, Retelling};
+use unstick_apply::engine::{OutputRewriter, Progress};
 use unstick_core::Rules;
 use unstick_core::config::Command;
 use unstick_logs::{Groups, Scanner, explain};
@@ -25,10 +25,10 @@ pub fn run(data: &[u8]) {
         groups.into_vec().iter().map(|it| it.count).sum::<u64>()
     );
 
-    let (mut progress, mut retelling) = (Progress::default(), Retelling::default());
+    let (mut progress, mut rewriter) = (Progress::default(), OutputRewriter::default());
     for line in String::from_utf8_lossy(data).lines() {
         Command::state_in(line);
         progress.note(line);
-        retelling.retell(line, line);
+        rewriter.rewrite(line, line);
     }
 }

@@ -2,8 +2,8 @@
 
 use unstick_core::Rules;
 use unstick_plugin::{
-    Call, Configuration, Facts, Handshake, LogLine, Method, Reply, SchemaReader, Sighting,
-    newest_configuration,
+    Call, Configuration, Handshake, LogLine, Method, Reply, Rewrite, SchemaReader, Sighting, facts,
+    identity, newest_configuration,
 };
 
 pub fn run(data: &[u8]) {
@@ -15,12 +15,15 @@ pub fn run(data: &[u8]) {
     let _ = Handshake::parse(&line);
     crate::json(&LogLine::parse(&line).to_json("now", "provider"));
     LogLine::of_output(reply.to_vec().into()).to_text("now", "provider");
-    let sightings = Vec::from_iter(Sighting::in_line(&line));
+    let sightings = Vec::from_iter(Sighting::in_line(
+        &Sighting::patterns(Rules::builtin()),
+        &line,
+    ));
 
     use Method::*;
     for method in [Apply, Plan, Read, DataSource, Import, Configure] {
         if let Some(call) = Call::decode(method, request.to_vec().into())
-            && let Some(reply) = call.reply(reply.to_vec().into())
+            && let Some(reply) = Reply::decode(&call, reply.to_vec().into())
         {
             judge(&call, &reply, &sightings);
         }
@@ -34,7 +37,7 @@ pub fn run(data: &[u8]) {
     newest_configuration(&history[0], &history);
 
     let schema = |pieces: &mut dyn Iterator<Item = &[u8]>| {
-        let mut reader = SchemaReader::default();
+        let mut reader = SchemaReader::new(Rules::builtin());
         pieces.for_each(|piece| reader.push(piece));
         format!("{:?}", reader.finish())
     };
@@ -43,32 +46,34 @@ pub fn run(data: &[u8]) {
 }
 
 fn judge(call: &Call, reply: &Reply, sightings: &[Sighting]) {
-    if !reply.errors.is_empty() {
-        reply.verdict(Rules::builtin(), call.op(), None);
-    }
     let Some(object) = &reply.object else {
         return;
     };
-    let (facts, values, config) = (Facts::of(call.type_name()), object.values(), call.config());
+    let (values, config) = (object.values(), call.config());
+    let known = Rules::builtin().type_facts(call.type_name());
     call.fingerprint(&values);
     call.shows_in(&values);
     call.to_read(object);
-    facts.import_id(&call.planned(), &config);
-    facts.may_keep(&config);
-    facts.matches(&values, &config);
-    if let Some(probe) = &facts.log {
-        probe.observe(&values, sightings);
+    object.without(&call.changes());
+    facts::import_id(known, &call.planned(), &config);
+    facts::may_keep(known, &config);
+    facts::matches(known, &values, &config);
+    facts::unconfirmed(known, &config, &values, &call.planned());
+    identity::compare(&values, &config);
+    identity::may_take_name(&config, &values);
+    if let Some(probe) = &known.log {
+        facts::logged_state(probe, &values, sightings);
     }
 }
 
-/// The one reply that the middleware edits must lose nothing that state needs.
+/// The rewriting of a failed create's reply must lose nothing that state needs.
 fn assert_keeps_the_resource(reply: &[u8]) {
-    let Some(edited) = Reply::without_blank_identity(reply.to_vec().into()) else {
+    let call = Call::decode(Method::Apply, Vec::new().into()).unwrap();
+    let Some(edited) = Rewrite::NoBlankIdentity.apply(&call, reply.to_vec().into()) else {
         return;
     };
-    let call = Call::decode(Method::Apply, Vec::new().into()).unwrap();
     let [before, after] = [reply.to_vec().into(), edited].map(|bytes| {
-        let reply = call.reply(bytes).unwrap();
+        let reply = Reply::decode(&call, bytes).unwrap();
         (reply.errors, reply.object.map(|object| object.values()))
     });
     assert_eq!(before, after);

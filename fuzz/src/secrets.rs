@@ -1,8 +1,8 @@
 //! Where secrets are learnt from: a `.tfvars` file, a `-var`, a state file or a plan file's header.
 
-use unstick_apply::SecretVariables;
 use unstick_apply::approval::Header;
-use unstick_apply::run::Sources;
+use unstick_apply::engine::SecretVariables;
+use unstick_apply::engine::Sources;
 use unstick_core::secrets::Secrets;
 
 pub fn run(data: &[u8]) {

@@ -3,19 +3,9 @@
 use prost::Message;
 use prost::bytes::Bytes;
 use serde_json::Value;
+use unstick_core::secrets::is_credential_name;
 
 use super::wire::ConfigureRequest;
-
-/// Words in the names of the settings that a new plan may renew.
-const CREDENTIALS: [&str; 7] = [
-    "cert",
-    "credential",
-    "exec",
-    "key",
-    "password",
-    "secret",
-    "token",
-];
 
 /// The call that configured one instance of a provider. It holds credentials.
 #[derive(Clone, PartialEq, Eq)]
@@ -46,13 +36,8 @@ fn strip(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(strip),
         Value::Object(fields) => {
-            let renewable = |key: &str| CREDENTIALS.iter().any(|word| key.contains(word));
-            // `secret_manager_custom_endpoint` and its like say where, not who.
-            fields.retain(|key, _| key.contains("endpoint") || !renewable(key));
-            let nested = fields
-                .iter_mut()
-                .filter(|(key, _)| !key.contains("endpoint"));
-            nested.for_each(|(_, item)| strip(item));
+            fields.retain(|key, _| !is_credential_name(key));
+            fields.values_mut().for_each(strip);
         }
         _ => {}
     }
