@@ -1,6 +1,6 @@
 /** Turns what the user gave into cards. */
 
-import { checkStream, explainStream, type Finding, type LogFinding } from "unstick";
+import { checkStream, explainGroups, type Finding, type LogGroup, NotALog } from "unstick";
 
 export interface Card {
   tone: "heals" | "warning" | "error";
@@ -26,20 +26,15 @@ const count = (n: number, noun: string) => `${n.toLocaleString("en")} ${noun}${n
 const isConfiguration = (file: File) =>
   /\.(tf|tofu)(\.json)?$|^\.terraform\.lock\.hcl$/.test(file.name);
 
-/** A binary plan or a state file counts too, so that `check` can say what it needs instead. */
-async function isPlan(file: File): Promise<boolean> {
-  const start = await file.slice(0, 512).text();
-  return start.startsWith("PK\x03") || /^\s*\{[^{]*"(format|terraform)_version"/.test(start);
-}
-
 export async function diagnose(files: File[]): Promise<Result> {
   const configuration = files.filter(isConfiguration);
   const [other, ...more] = files.filter((file) => !isConfiguration(file));
-  const isLog = other && !(await isPlan(other));
-  if (more.length || (isLog && configuration.length)) {
-    throw new Error("Give one log, or else one plan, .tf files or both.");
-  }
-  return isLog ? explainLog(other) : checkAhead(configuration, other);
+  if (more.length) throw new Error("Give one log, or else one plan, .tf files or both.");
+  if (!other || configuration.length) return checkAhead(configuration, other);
+  return explainLog(other).catch((error) => {
+    if (error instanceof NotALog && error.isPlan) return checkAhead([], other);
+    throw error;
+  });
 }
 
 async function checkAhead(configuration: File[], plan: File | undefined): Promise<Result> {
@@ -71,32 +66,28 @@ function findingCard({ check, severity, address, location, message, remedy }: Fi
 }
 
 async function explainLog(log: File): Promise<Result> {
-  const groups = new Map<string, { first: LogFinding; places: string[]; size: number }>();
-  let total = 0;
-  for await (const finding of explainStream(log)) {
-    total++;
-    // Errors that no rule knows have nothing in common but their words.
-    const key = [finding.rule ?? finding.message, finding.op, finding.effect].join();
-    const group = groups.get(key) ?? { first: finding, places: [], size: 0 };
-    if (groups.size < MOST_CARDS) groups.set(key, group);
-    if (group.size++ < MOST_PLACES) group.places.push(place(finding));
-  }
-  const cards = [...groups.values()].map(({ first, places, size }) =>
-    errorCard(first, size > places.length ? [...places, `${size - places.length} more`] : places),
-  );
-  const cut = groups.size === MOST_CARDS ? ` The first ${MOST_CARDS} sorts are shown.` : "";
-  return { summary: total ? `${count(total, "error")}.${cut}` : "No errors found.", cards };
+  const groups = await explainGroups(log);
+  const total = groups.reduce((sum, group) => sum + group.count, 0);
+  const cut = groups.length > MOST_CARDS ? ` The first ${MOST_CARDS} sorts are shown.` : "";
+  return {
+    summary: total ? `${count(total, "error")}.${cut}` : "No errors found.",
+    cards: groups.slice(0, MOST_CARDS).map(errorCard),
+  };
 }
 
-function place({ unit, address, line }: LogFinding): string {
-  return [unit && `[${unit}]`, address, `(line ${line})`].filter(Boolean).join(" ");
+function listed(items: (string | number)[], total = items.length): string {
+  return items.slice(0, MOST_PLACES).join(", ") + (total > MOST_PLACES ? ", …" : "");
 }
 
-function errorCard(error: LogFinding, places: string[]): Card {
-  const mayHaveChanged =
-    error.effect === "may_have_happened" && error.op !== "read" && error.op !== "init";
+function places({ count: times, addresses, lines, locations }: LogGroup): string {
+  const inLog = `${times > 1 ? `${count(times, "time")}: lines` : "line"} ${listed(lines, times)}`;
+  return [listed(addresses), inLog, listed(locations)].filter(Boolean).join(" · ");
+}
+
+function errorCard(group: LogGroup): Card {
+  const error = group.first;
   const notes = [
-    mayHaveChanged && "The call may have taken effect: look before you send it again.",
+    error.mayHaveChanged && "The call may have taken effect: look before you send it again.",
     error.blockers.length && `In the way: ${error.blockers.join(", ")}`,
     error.zones.length && `Zones: ${error.zones.join(", ")}`,
   ];
@@ -109,7 +100,7 @@ function errorCard(error: LogFinding, places: string[]): Card {
     tone,
     title: error.kind.replace("_", " "),
     badge,
-    where: places.join(", "),
+    where: places(group),
     text: [error.remedy],
     notes: notes.filter((note) => typeof note === "string"),
     quote: error.message,

@@ -6,12 +6,13 @@ use unstick_core::config::Command;
 use unstick_logs::{Groups, Scanner, explain};
 
 pub fn run(data: &[u8]) {
-    let findings = explain(Rules::builtin(), data, None);
+    let whole = explain(Rules::builtin(), data, None);
 
     let mut scanner = Scanner::new(Rules::builtin(), None);
     let mut streamed = Vec::from_iter(crate::pieces(data).flat_map(|piece| scanner.feed(piece)));
     streamed.extend(scanner.finish());
-    assert_eq!(findings, streamed, "the cuts changed the result");
+    assert!(whole.is_err() || whole.as_ref() == Ok(&streamed), "the cuts changed the result");
+    let findings = streamed;
 
     let (count, mut groups) = (findings.len() as u64, Groups::default());
     let lines = 1..=data.split(|&byte| byte == b'\n').count() as u64;

@@ -74,6 +74,19 @@ def test_a_run_with_only_warnings_has_no_errors(workspace):
         assert run(log=log.encode()).stdout == b"No errors found.\n"
 
 
+def test_a_plan_is_not_taken_for_a_log_without_errors(workspace):
+    ws = workspace(hcl='resource "terraform_data" "a" {}')
+    text = output(ws, ws.engine, "plan", "-out=saved")
+    shown = json.loads(ws.plain("show", "-json", "saved").stdout)
+    copied = f"$ {ws.engine} show -json saved\n{json.dumps(shown, sort_keys=True, indent=2)}\n$ "
+    for given, cause in [(text, b"the text of a plan"), (copied, b"unstick check --plan")]:
+        done = run(log=given.encode())
+        assert (done.returncode, done.stdout) == (1, b"")
+        assert cause in done.stderr
+    assert "1 planned resource" in ws.unstick("check", "--plan=-", input=copied).expect().stdout
+    assert "text that `plan` prints" in ws.unstick("check", "--plan=-", input=text).expect(2).stderr
+
+
 def test_errors_of_init_and_validate(workspace):
     ws = workspace(hcl='output "o" { value = var.missing }')
     (found,) = explain(output(ws, ws.engine, "validate", "-json"))
@@ -111,6 +124,8 @@ def test_bad_input_is_named():
         (run("no-such.log"), b"cannot read no-such.log"),
         (run(log=gzip.compress(b"Error: x")), b"not a log"),
         (run(log="Error: x".encode("utf-16-le")), b"convert it to UTF-8"),
+        (run(), b"standard input is empty"),
+        (run("--json", log=b"\x89PNG\r\n"), b"is an image"),
         (run("--rules", "/dev/zero"), b"larger than 4 MiB"),
         (run("--op", "remove"), b"possible values: create, update"),
     ]:

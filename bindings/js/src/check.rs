@@ -15,6 +15,13 @@ extern "C" {
 
     #[wasm_bindgen(method)]
     fn holds(this: &Ancestors, depth: usize, name: &str) -> bool;
+
+    /// The files around an unstick.toml.
+    #[wasm_bindgen(typescript_type = "{ realPath(path: string): string | undefined }")]
+    pub type Paths;
+
+    #[wasm_bindgen(method, js_name = realPath)]
+    fn real_path(this: &Paths, path: &str) -> Option<String>;
 }
 
 /// Which of `count` ancestors has the unstick.toml that applies.
@@ -42,10 +49,13 @@ fn options(overrides: &str) -> Answer<check::Options> {
     Ok(options)
 }
 
-/// The `[ignore, ignore_at, fail_on, rules]` of an unstick.toml.
+/// The `[ignore, ignore_at, fail_on, rules]` of an unstick.toml, for the module in `root`.
 #[wasm_bindgen]
-pub fn settings(file: &str, text: &str) -> Answer<String> {
-    let Config { check, rules, .. } = Config::parse(file, text).map_err(refuse)?;
+pub fn settings(file: &str, text: &str, home: &str, root: String, paths: &Paths) -> Answer<String> {
+    let Config {
+        mut check, rules, ..
+    } = Config::parse(file, text).map_err(refuse)?;
+    check::rebase_ignored_paths(&mut check, home, &[root], |path| paths.real_path(path));
     to_json(&(check.ignore, check.ignore_at, check.fail_on, rules))
 }
 

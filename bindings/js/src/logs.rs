@@ -1,6 +1,6 @@
 //! Whole logs.
 
-use unstick_logs as logs;
+use unstick_logs::{Finding, Groups, LogReader, NotALog};
 use wasm_bindgen::prelude::*;
 
 use crate::convert::{Answer, to_json, word};
@@ -8,28 +8,57 @@ use crate::rules::Rules;
 
 /// Finds the errors in a log that arrives in pieces.
 #[wasm_bindgen]
-pub struct Scanner(Option<logs::Scanner>, logs::Opening);
+pub struct Scanner {
+    reader: Option<LogReader>,
+    /// If it is there, findings go into it and are not returned.
+    groups: Option<Groups>,
+    refusal: Option<NotALog>,
+}
 
 #[wasm_bindgen]
 impl Scanner {
     /// `op` stands in wherever the log does not show which call failed.
     #[wasm_bindgen(constructor)]
-    pub fn new(rules: &Rules, op: Option<String>) -> Answer<Self> {
-        let scanner = logs::Scanner::new(&rules.0, word(op)?);
-        Ok(Self(Some(scanner), logs::Opening::default()))
+    pub fn new(rules: &Rules, op: Option<String>, grouped: bool) -> Answer<Self> {
+        Ok(Self {
+            reader: Some(LogReader::new(&rules.0, word(op)?)),
+            groups: grouped.then(Groups::default),
+            refusal: None,
+        })
     }
 
     /// The findings that this piece completes.
     pub fn feed(&mut self, chunk: &[u8]) -> Answer<String> {
-        self.1
-            .check(chunk)
-            .map_err(|what| format!("the input {what}"))?;
-        let findings = self.0.as_mut().map(|scanner| scanner.feed(chunk));
-        to_json(&findings.unwrap_or_default())
+        let found = self.reader.as_mut().map(|reader| reader.feed(chunk));
+        self.answer(found)
     }
 
     /// The findings that were still open.
     pub fn finish(&mut self) -> Answer<String> {
-        to_json(&self.0.take().map(logs::Scanner::finish).unwrap_or_default())
+        let found = self.reader.take().map(LogReader::finish);
+        self.answer(found)
+    }
+
+    /// The groups of a log that has been finished.
+    pub fn groups(&mut self) -> Answer<String> {
+        to_json(&self.groups.take().unwrap_or_default().into_vec())
+    }
+
+    /// Whether the input was refused for being a plan's JSON.
+    pub fn is_plan(&self) -> bool {
+        self.refusal == Some(NotALog::PlanJson)
+    }
+
+    fn answer(&mut self, found: Option<Result<Vec<Finding>, NotALog>>) -> Answer<String> {
+        let found = found
+            .transpose()
+            .inspect_err(|why| self.refusal = Some(*why));
+        let mut found = found
+            .map_err(|why| format!("the input {why}"))?
+            .unwrap_or_default();
+        if let Some(groups) = &mut self.groups {
+            found.drain(..).for_each(|finding| groups.add(finding));
+        }
+        to_json(&found)
     }
 }

@@ -51,7 +51,8 @@ export function transcoder(): (piece: Uint8Array) => Uint8Array {
   let decoder: TextDecoder | null | undefined;
   return (piece) => {
     if (decoder === undefined && piece.length > 0) {
-      const encoding = MARKS.get(piece[0]);
+      // A JPEG starts with the same byte as a mark, but not with the same two.
+      const encoding = (piece[1] ?? 0xff) >= 0xfe && MARKS.get(piece[0]);
       decoder = encoding ? new TextDecoder(encoding) : null;
     }
     return decoder ? new TextEncoder().encode(decoder.decode(piece, { stream: true })) : piece;

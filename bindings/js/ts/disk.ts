@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, sep } from "node:path";
 import type { Disk } from "./host.js";
 
 function ancestors(path: string): string[] {
@@ -32,11 +32,6 @@ export const diskOf = (fs: typeof import("node:fs")): Disk => ({
 
   chosenConfig: () => process.env.UNSTICK_CONFIG || undefined,
 
-  respell(path, config, directory) {
-    const written = resolve(dirname(config), path);
-    if (!fs.existsSync(written) || !fs.existsSync(directory)) return undefined;
-    const [wanted, here] = [fs.realpathSync(written), fs.realpathSync(directory)];
-    const way = ancestors(here).includes(wanted) ? "" : relative(here, wanted);
-    return join(directory, way).replaceAll(sep, "/");
-  },
+  realPath: (path) =>
+    fs.existsSync(path) ? fs.realpathSync(path).replaceAll(sep, "/") : undefined,
 });

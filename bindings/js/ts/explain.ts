@@ -14,6 +14,8 @@ export interface LogFinding extends Diagnosis {
   line: number;
   /** The call that failed, as the log shows it or else as the caller gave it. */
   op: Op | null;
+  /** Whether a create, update or delete was sent, and may have taken effect despite the error. */
+  mayHaveChanged: boolean;
   /** The Terragrunt unit or CI step that printed the error. */
   unit: string | null;
   /** The place in the configuration, such as `main.tf:12`. */
@@ -22,25 +24,57 @@ export interface LogFinding extends Diagnosis {
   message: string;
 }
 
+/** Errors that differ only in numbers, ids and their own resources' names. */
+export interface LogGroup {
+  first: LogFinding;
+  count: number;
+  /** The first few resources that they are about, each after its `[unit]` if it has one. */
+  addresses: string[];
+  /** The first few lines at which they start. */
+  lines: number[];
+  /** The first few places in the configuration that they name. */
+  locations: string[];
+}
+
+/** Input that is no log, such as an empty file, an image or a plan. */
+export class NotALog extends TypeError {
+  override readonly name = "NotALog";
+  /** Whether it is the JSON of a plan or a state. `check` reads the former. */
+  isPlan = false;
+}
+
 class Scan {
   readonly #engine = borrow();
   readonly #utf8 = transcoder();
   readonly #scanner: Native["Scanner"]["prototype"];
 
-  constructor(options: ClassifyOptions) {
+  constructor(options: ClassifyOptions, grouped = false) {
     checkOptions(options, ["op", "rules"]);
     const op = optionalString(options.op, "op");
     const rules = nativeRules(this.#engine, options.rules);
-    this.#scanner = this.#engine.call((native) => new native.Scanner(rules, op));
+    this.#scanner = this.#engine.call((native) => new native.Scanner(rules, op, grouped));
   }
 
   feed(piece: Uint8Array): LogFinding[] {
     const bytes = this.#utf8(piece);
-    return fromRust(this.#engine.call(() => this.#scanner.feed(bytes)));
+    return this.#read(() => this.#scanner.feed(bytes));
   }
 
   finish(): LogFinding[] {
-    return fromRust(this.#engine.call(() => this.#scanner.finish()));
+    return this.#read(() => this.#scanner.finish());
+  }
+
+  groups(): LogGroup[] {
+    return fromRust(this.#engine.call(() => this.#scanner.groups()));
+  }
+
+  #read(step: () => string): LogFinding[] {
+    try {
+      return fromRust(this.#engine.call(step, NotALog));
+    } catch (error) {
+      if (error instanceof NotALog) error.isPlan = this.#engine.call(() => this.#scanner.is_plan());
+      throw error;
+    }
   }
 
   free(): void {
@@ -69,6 +103,18 @@ export async function* explainStream(
   try {
     for await (const piece of streamed(log, "the log")) yield* scan.feed(piece);
     yield* scan.finish();
+  } finally {
+    scan.free();
+  }
+}
+
+/** `explainStream`, with the repeats of each error gathered as the command gathers them. */
+export async function explainGroups(log: Source, options: ClassifyOptions = {}): Promise<LogGroup[]> {
+  const scan = new Scan(options, true);
+  try {
+    for await (const piece of streamed(log, "the log")) scan.feed(piece);
+    scan.finish();
+    return scan.groups();
   } finally {
     scan.free();
   }

@@ -9,8 +9,8 @@ export interface Disk {
   ancestors(directory: string): string[];
   /** The unstick.toml that the environment names. */
   chosenConfig(): string | undefined;
-  /** A path that the file `config` names, spelt from `directory`; undefined if nothing is there. */
-  respell(path: string, config: string, directory: string): string | undefined;
+  /** The absolute path without links, with `/` between its parts; undefined if nothing is there. */
+  realPath(path: string): string | undefined;
 }
 
 /** What differs between runtimes. Each file in entry/ installs one. */

@@ -24,8 +24,8 @@ const tidy = (path: string) => path.replace(/(?<=^|\/)\.?\//g, "");
 interface Located {
   file: string;
   read(path: string): string;
-  /** A path that the file names, as findings spell it; undefined if nothing is there. */
-  respell(path: string): string | undefined;
+  /** The absolute path without links; undefined if nothing is there. */
+  realPath(path: string): string | undefined;
 }
 
 const beside = (file: string, path: string) => file.replace(/[^\\/]*$/, () => path);
@@ -40,7 +40,7 @@ function onDisk(call: Call, directory: string): Located | undefined {
   const files = disk("give the configuration as files");
   const file = files.chosenConfig() ?? find(call, files.ancestors(directory), files.exists);
   if (file === undefined) return undefined;
-  return { file, read: files.readText, respell: (path) => files.respell(path, file, directory) };
+  return { file, read: files.readText, realPath: files.realPath };
 }
 
 function among(
@@ -63,10 +63,10 @@ function among(
       if (text !== undefined) return text;
       throw new Error(`unstick.toml lists ${path}, which is not among files`);
     },
-    respell(path) {
-      const whole = beside(file, path);
-      const prefix = tidy(`${whole}/`);
-      return [...texts.keys()].some((each) => `${each}/`.startsWith(prefix)) ? whole : undefined;
+    realPath(path) {
+      const prefix = tidy(`${path}/`);
+      const exists = [...texts.keys()].some((each) => `${each}/`.startsWith(prefix));
+      return exists ? `/${prefix}` : undefined;
     },
   };
 }
@@ -77,13 +77,11 @@ export function readSettings({ directory, files }: Place, call: Call): Settings 
       ? among(call, files, directory ?? ".")
       : directory != null && onDisk(call, directory);
   if (!found) return { overrides: {}, rules: () => undefined };
-  const { file, read, respell } = found;
+  const { file, read, realPath } = found;
   const text = read(file);
   const [ignore, ignoreAt, failOn, packs] = JSON.parse(
-    call((native) => native.settings(file, text)),
+    call((native) => native.settings(file, text, beside(file, "."), directory ?? ".", { realPath })),
   );
-  // A place is a path from the file that names it, or else an address.
-  for (const id in ignoreAt) ignoreAt[id] = ignoreAt[id].map((at: string) => respell(at) ?? at);
   const lay = (rules: Rules | undefined, pack: string) => {
     const path = pack.startsWith("/") ? pack : beside(file, pack);
     return (rules ?? new Rules()).withPack(read(path), { file: path });

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use pythonize::{depythonize, pythonize};
 use unstick_check as check;
-use unstick_cli::CheckRequest;
-use unstick_logs::Scanner;
+use unstick_fs::{Project, read_log, read_plan};
+use unstick_logs::LogReader;
 
 use crate::convert::{guard, invalid, word};
 use crate::rules::Rules;
@@ -17,6 +17,14 @@ pyo3::import_exception!(unstick._check, CheckError);
 
 fn unchecked(error: impl std::fmt::Display) -> PyErr {
     CheckError::new_err(format!("{error:#}"))
+}
+
+/// The module in `directory` under its `unstick.toml`, with `overrides` laid over that.
+fn open(directory: Option<PathBuf>, overrides: &Bound<'_, PyAny>) -> PyResult<Project> {
+    let overrides = depythonize(overrides).map_err(invalid)?;
+    let mut project = Project::open(directory.as_slice(), &[]).map_err(unchecked)?;
+    project.setup.config.check.overlay(overrides);
+    Ok(project)
 }
 
 /// The `Report`, and whether it fails.
@@ -30,14 +38,30 @@ pub fn check_paths<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     guard(|| {
         let py = overrides.py();
-        let request = CheckRequest {
-            directory,
-            plan,
-            plan_file,
-            rules: rules.map(|rules| &rules.0),
-            overrides: depythonize(overrides).map_err(invalid)?,
-        };
-        let answer = py.detach(|| request.check()).map_err(unchecked)?;
+        let has_directory = directory.is_some();
+        let mut project = open(directory, overrides)?;
+        if let Some(rules) = rules {
+            project.setup.rules = rules.0.clone();
+        }
+        let answer = py.detach(|| {
+            let plan = match (plan, plan_file) {
+                (Some(json), _) => Some(read_plan(json, &project.setup.rules).map_err(unchecked)?),
+                (_, Some(path)) => {
+                    Some(unstick_cli::load_plan(&path, &project).map_err(unchecked)?)
+                }
+                _ => None,
+            };
+            let configuration = match plan {
+                None => project.configuration().map(Some),
+                Some(_) if has_directory => project.configuration_if_any(),
+                // A program's working directory need have nothing to do with the plan.
+                Some(_) => Ok(None),
+            };
+            let report = configuration.and_then(|it| project.check(it.as_ref(), plan.as_ref()));
+            let report = report.map_err(unchecked)?;
+            let fails = report.fails(project.setup.config.check.fail_on);
+            Ok::<_, PyErr>((report, fails))
+        })?;
         Ok(pythonize(py, &answer)?)
     })
 }
@@ -47,12 +71,8 @@ pub fn check_paths<'py>(
 pub fn fix<'py>(directory: PathBuf, overrides: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     guard(|| {
         let py = overrides.py();
-        let request = CheckRequest {
-            directory: Some(directory),
-            overrides: depythonize(overrides).map_err(invalid)?,
-            ..CheckRequest::default()
-        };
-        let fix = py.detach(|| request.fix()).map_err(unchecked)?;
+        let project = open(Some(directory), overrides)?;
+        let fix = py.detach(|| project.fix(|_| {})).map_err(unchecked)?;
         Ok(pythonize(py, &fix)?)
     })
 }
@@ -78,19 +98,18 @@ pub fn explain<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     guard(|| {
         let (py, mut found) = (chunks.py(), Vec::new());
-        let scanner = Scanner::new(&rules.0, op.map(word).transpose()?);
+        let reader = LogReader::new(&rules.0, op.map(word).transpose()?);
         let log = Chunks(chunks.unbind(), Cursor::default());
         let keep = |more| {
             found.extend(more);
             Ok(())
         };
         // An exception of the iterator's comes back out of the I/O error as it was.
-        py.detach(|| unstick_cli::scan_log(scanner, log, "the input", keep))
-            .map_err(|error| {
-                error
-                    .downcast::<io::Error>()
-                    .map_or_else(invalid, PyErr::from)
-            })?;
+        let read = py.detach(|| read_log(reader, log, "the input", keep));
+        read.map_err(|error| match error {
+            unstick_fs::Error::Read(_, cause) => PyErr::from(cause),
+            other => invalid(other),
+        })?;
         Ok(pythonize(py, &found)?)
     })
 }

@@ -107,6 +107,9 @@ def test_explain_takes_a_log_in_any_form(tmp_path):
         unstick.explain(tmp_path / "absent.log")
     with pytest.raises(ValueError, match="not a log"):
         unstick.explain(gzip.compress(data))
+    for other, cause in [("", "is empty"), ('{"resource_changes": []}', "is a plan")]:
+        with pytest.raises(ValueError, match=cause):
+            unstick.explain(other)
 
 
 def test_odd_errors_are_classified_without_raising():

@@ -21,6 +21,8 @@ class LogFinding(Diagnosis):
     line: int
     """The line of the log at which the error starts, from 1."""
     op: Op | None
+    may_have_changed: bool
+    """Whether a create, update or delete was sent, and may have taken effect despite the error."""
     unit: str | None
     """The Terragrunt unit or CI step that printed the error."""
     location: str | None
@@ -32,10 +34,11 @@ class LogFinding(Diagnosis):
 def explain(log: Log, op: Op | None = None, *, rules: Rules | None = None) -> list[LogFinding]:
     """Every error in `log`: its text, a `Path`, an open file, or a list of lines.
 
-    `op` stands in wherever the log does not show which call failed.
+    `op` stands in wherever the log does not show which call failed. Input that is no log, such as
+    an empty file, an image or a plan, raises `ValueError`.
     """
     if isinstance(log, str) and "\n" not in log and os.path.isfile(log):
-        # Read as text, a file's name would give the false answer that there are no errors.
+        # Read as text, a file's name would be taken for an error.
         raise TypeError(f"a str is the log's text; to read the file, pass Path({log!r})")
     return [LogFinding(fields) for fields in _native.explain(native(rules), op, _chunks(log))]
 

@@ -17,6 +17,7 @@ mod definition;
 mod finding;
 mod fix;
 mod hazards;
+mod ignored_paths;
 mod plan;
 mod providers;
 mod sarif;
@@ -34,6 +35,7 @@ pub use configuration::{Configuration, Loader, MAX_FILE_BYTES, Provisioned};
 pub use definition::{Check, Example, Needs};
 pub use finding::{Finding, Location, Report};
 pub use fix::{Fix, FixNote, fix};
+pub use ignored_paths::rebase_ignored_paths;
 pub use plan::{Plan, PlanReader};
 pub use unstick_core::config::{CheckOptions as Options, CheckOverrides as Overrides, Severity};
 

@@ -16,11 +16,18 @@ pub fn by_option(options: &Options, check: &str, address: &str, file: Option<&st
         || places.any(|place| {
             beneath(address, place, &['.', '['])
                 || beneath(&unstick_hcl::without_keys(address), place, &['.'])
-                || file.is_some_and(|file| match normalize(place).as_str() {
-                    "." => !place.is_empty() && !file.starts_with("../"),
-                    place => beneath(file, place, &['/']),
-                })
+                || file.is_some_and(|file| !place.is_empty() && holds(&normalize(place), file))
         })
+}
+
+/// Whether `file` is at or beneath `path`. Both are normalised, and may start with `..`.
+fn holds(path: &str, file: &str) -> bool {
+    let climb = |path: &str| path.split('/').take_while(|part| *part == "..").count();
+    if path.split('/').all(|part| matches!(part, "." | "..")) {
+        return !file.starts_with('/') && climb(file) <= climb(path);
+    }
+    let rest = file.strip_prefix(path.trim_end_matches('/'));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Whether a comment on or just above `place`, or the header of one of `owners`, turns `check` off.

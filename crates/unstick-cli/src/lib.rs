@@ -8,14 +8,12 @@ mod mask;
 mod middleware;
 mod options;
 mod process;
-mod setup;
 mod wrapper;
 
 use std::ffi::OsString;
 use std::io::Write;
 
-pub use commands::check::CheckRequest;
-pub use commands::explain::scan as scan_log;
+pub use commands::check::load_plan;
 use options::Options;
 
 /// Runs the command line `args`, given without the program's name, and returns the exit code.

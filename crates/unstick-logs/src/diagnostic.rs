@@ -1,5 +1,7 @@
 //! The parts of an error's text that Terraform itself adds.
 
+use unstick_core::diagnose::layout::{self, Heading};
+
 use super::signs;
 
 /// The engine's own errors that can follow a failed delete and, like it, name no resource.
@@ -64,6 +66,29 @@ impl<'a> Diagnostic<'a> {
             .any(|own| self.summary().starts_with(own))
     }
 
+    /// Whether it can be the error of a create, update or delete, going by who raised it.
+    pub fn may_be_a_calls(&self) -> bool {
+        // Since 0.15, a resource's error names its address, and any other only its place.
+        let is_configurations = self.is_modern && self.location.is_some() && self.address.is_none();
+        let is_read = self
+            .address
+            .is_some_and(|it| it.starts_with("data.") || it.contains(".data."));
+        !(is_configurations || is_read || self.is_engines() || self.is_provisioner())
+    }
+
+    /// Whether its first line has a word such as "creating", `DeleteSubnet` or `POST`.
+    pub fn names_a_change(&self) -> bool {
+        let summary = self.summary().to_ascii_lowercase();
+        summary
+            .split(|c: char| !c.is_ascii_alphabetic())
+            .any(|word| {
+                matches!(word, "post" | "put" | "patch")
+                    || ["creat", "updat", "delet", "modify"]
+                        .iter()
+                        .any(|verb| word.starts_with(verb))
+            })
+    }
+
     /// Pulumi's Automation API quotes a run's output, whose errors are found on their own.
     pub fn quotes_a_run(&self) -> bool {
         !self.is_modern && self.message.contains("\nstdout:") && self.message.contains("code: ")
@@ -76,36 +101,23 @@ impl<'a> Diagnostic<'a> {
 
     /// Reads `with aws_subnet.a,` or `on main.tf line 3, in resource "aws_subnet" "a":`.
     fn place(&mut self, body: &'a str) -> bool {
-        if let Some(rest) = body.strip_prefix("with ") {
-            if let Some((address, ",")) = signs::split_address(rest) {
-                self.address = Some(address).filter(|name| !name.contains("provider[\""));
-                return true;
-            }
-            return false;
+        if let Some(address) = layout::address_line(body) {
+            self.address = Some(address).filter(|name| !name.contains("provider[\""));
+            return true;
         }
-        let heading = body
-            .strip_prefix("on ")
-            .and_then(|rest| rest.strip_suffix(':'));
-        let Some((file, rest)) = heading.and_then(|rest| rest.split_once(" line ")) else {
+        let Some(Heading { file, line, block }) = layout::excerpt_heading(body) else {
             return false;
         };
-        let (number, block) = rest.split_once(", in ").unwrap_or((rest, ""));
-        if number.parse::<u32>().is_err() {
-            return false;
-        }
-        self.location.get_or_insert(format!("{file}:{number}"));
-        if let ["resource ", kind, " ", name, ""] = *Vec::from_iter(block.split('"')) {
-            self.block = Some(format!("{kind}.{name}"));
-        }
+        self.location.get_or_insert(format!("{file}:{line}"));
+        self.block = layout::block_address(block).or(self.block.take());
         true
     }
 }
 
-/// A numbered source line, or the values that Terraform prints under it.
+/// A line of a source excerpt, also where an encoding has lost the characters that draw its edge.
 pub(super) fn is_excerpt(body: &str) -> bool {
-    let after_number = body.trim_start_matches(|c: char| c.is_ascii_digit());
-    (after_number.len() < body.len() && after_number.starts_with(':'))
-        || body.starts_with(['├', '│', '|', '?', '\u{fffd}'])
+    layout::is_excerpt(body)
+        || body.starts_with(['├', '│', '?', '\u{fffd}'])
         || signs::after_garbled(body).is_some()
         || body == "(source code not available)"
 }

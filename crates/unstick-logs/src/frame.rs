@@ -240,14 +240,7 @@ impl Frame {
         self.gap = 0;
         self.lines = self.lines.saturating_add(1);
         self.text.push_str(text);
-        let length = self.text.len();
-        if length > 4 * KEPT_AT_EACH_END {
-            let boundary = |from| (from..length).find(|at| self.text.is_char_boundary(*at));
-            let middle = boundary(KEPT_AT_EACH_END).zip(boundary(length - KEPT_AT_EACH_END));
-            if let Some((start, end)) = middle {
-                self.text.replace_range(start..end, "\n…\n");
-            }
-        }
+        cut_middle(&mut self.text);
     }
 
     /// The error, with each exception of a chain as the cause of the next.
@@ -265,6 +258,18 @@ impl Frame {
                     ..Failure::default()
                 })
             })
+    }
+}
+
+/// Keeps only the start and the end of a long `text`.
+pub(super) fn cut_middle(text: &mut String) {
+    let length = text.len();
+    if length > 4 * KEPT_AT_EACH_END {
+        let boundary = |from| (from..length).find(|at| text.is_char_boundary(*at));
+        let middle = boundary(KEPT_AT_EACH_END).zip(boundary(length - KEPT_AT_EACH_END));
+        if let Some((start, end)) = middle {
+            text.replace_range(start..end, "\n…\n");
+        }
     }
 }
 

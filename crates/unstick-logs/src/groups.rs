@@ -11,7 +11,7 @@ use super::Finding;
 const MOST_GROUPS: usize = 500;
 const MOST_EXAMPLES: usize = 20;
 
-/// Errors that differ only in names, numbers and ids.
+/// Errors that differ only in numbers, ids and their own resources' names.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Group {
     /// The first of them.
@@ -22,6 +22,8 @@ pub struct Group {
     pub addresses: Vec<String>,
     /// The first few lines at which they start.
     pub lines: Vec<u64>,
+    /// The first few places in the configuration that they name.
+    pub locations: Vec<String>,
 }
 
 /// Sorts findings into groups, in constant memory.
@@ -32,7 +34,7 @@ pub struct Groups {
 
 impl Groups {
     /// Counts `finding` in its group.
-    pub fn add(&mut self, finding: Finding) {
+    pub fn add(&mut self, mut finding: Finding) {
         let (broad, exact) = keys(&finding);
         let has_room = self.groups.len() < MOST_GROUPS || self.groups.contains_key(&exact);
         let address = match (&finding.unit, &finding.diagnosis.address) {
@@ -40,21 +42,32 @@ impl Groups {
             (Some(unit), None) => Some(format!("[{unit}]")),
             (None, address) => address.clone(),
         };
-        let line = finding.line;
+        let (line, location) = (finding.line, finding.location.clone());
+        if !has_room {
+            // The first error's own words would be wrong for the rest of its group.
+            finding.message = "Various errors of this kind. Each has its own message.".to_owned();
+            let found = &mut finding.diagnosis;
+            (found.blockers, found.zones, found.resources) = Default::default();
+            (found.code, found.status, found.retry_after) = (None, None, None);
+        }
         let entry = self.groups.entry(if has_room { exact } else { broad });
         let group = entry.or_insert_with(|| Group {
             first: finding,
             count: 0,
             addresses: Vec::new(),
             lines: Vec::new(),
+            locations: Vec::new(),
         });
         group.count += 1;
         if group.lines.len() < MOST_EXAMPLES {
             group.lines.push(line);
         }
-        if group.addresses.len() < MOST_EXAMPLES {
-            let new = address.filter(|address| !group.addresses.contains(address));
-            group.addresses.extend(new);
+        for (listed, item) in [
+            (&mut group.addresses, address),
+            (&mut group.locations, location),
+        ] {
+            let new = item.filter(|item| listed.len() < MOST_EXAMPLES && !listed.contains(item));
+            listed.extend(new);
         }
     }
 
@@ -75,15 +88,46 @@ fn keys(finding: &Finding) -> (u64, u64) {
         found.effect,
         &found.rule,
         finding.op,
+        finding.may_have_changed,
     )
         .hash(&mut hasher);
     let broad = hasher.finish();
     (&found.code, found.status, &found.blockers, &found.zones).hash(&mut hasher);
-    // Plain words are the error's own; names and ids have digits, quotes or brackets.
-    let words = finding.message.split_whitespace();
-    let words = words.map(|word| word.trim_end_matches([':', ',', '.']));
-    for word in words.filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic())) {
-        word.hash(&mut hasher);
+    found.retry_after.map(f64::to_bits).hash(&mut hasher);
+    let key = found
+        .address
+        .as_deref()
+        .and_then(|it| it.rsplit('"').nth(1));
+    for word in finding
+        .message
+        .split_whitespace()
+        .filter(|word| !is_name(word, key))
+    {
+        // `s3:PutObject` and `'SSD_TOTAL_GB'` say what went wrong, and `i-0a1b` only where.
+        let parts = word.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '_'));
+        for part in parts.filter(|part| !part.is_empty() && !has_digit(part)) {
+            part.hash(&mut hasher);
+        }
     }
     (broad, hasher.finish())
+}
+
+fn has_digit(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+/// Whether `word` names the resource: in brackets as providers put it, by the `for_each` key in its
+/// address, or as a long id.
+fn is_name(word: &str, key: Option<&str>) -> bool {
+    let bare = word.trim_end_matches([':', ',', '.']);
+    let has_key = |key: &str| {
+        let is_edge = |text: Option<char>| !text.is_some_and(char::is_alphanumeric);
+        let around = word.split_once(key).filter(|_| !key.is_empty());
+        around.is_some_and(|(before, after)| {
+            is_edge(before.chars().last()) && is_edge(after.chars().next())
+        })
+    };
+    bare.starts_with('(') && bare.ends_with(')')
+        || key.is_some_and(has_key)
+        || word.len() > 40 && has_digit(word)
 }

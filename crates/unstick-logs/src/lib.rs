@@ -2,14 +2,19 @@
 //!
 //! Bytes become lines, each line loses its colour and its CI prefix, and the lines of one error
 //! are gathered into a frame. Progress lines on the way tell which call each error belongs to.
+//!
+//! A [`Scanner`] reads what a tool is printing, and returns a [`Finding`] for each error. A
+//! [`LogReader`] is a scanner for input that a person chose, and answers [`NotALog`] where that is
+//! something else. [`Groups`] gathers the repeats of one error into a [`Group`].
 
 mod context;
 mod diagnostic;
 mod events;
 mod frame;
 mod groups;
+mod input;
 mod lines;
-mod opening;
+mod paste;
 mod prefix;
 mod report;
 mod signs;
@@ -20,8 +25,9 @@ use serde::Serialize;
 use unstick_core::{Diagnosis, Op, Rules};
 
 pub use groups::{Group, Groups};
-pub use opening::Opening;
+pub use input::NotALog;
 
+use input::Head;
 use lines::Lines;
 use report::Reporter;
 use streams::Streams;
@@ -36,6 +42,8 @@ pub struct Finding {
     pub line: u64,
     /// The call that failed, as the log shows it or else as the caller gave it.
     pub op: Option<Op>,
+    /// Whether a create, update or delete was sent, and may have taken effect despite the error.
+    pub may_have_changed: bool,
     /// The Terragrunt unit or CI step that printed the error.
     pub unit: Option<String>,
     /// The place in the configuration, such as `main.tf:12`.
@@ -45,14 +53,47 @@ pub struct Finding {
 }
 
 /// Every error in `log`. `op` stands in wherever the log does not show which call failed.
-pub fn explain(rules: &Rules, log: &[u8], op: Option<Op>) -> Vec<Finding> {
-    let mut scanner = Scanner::new(rules, op);
-    let mut findings = scanner.feed(log);
-    findings.extend(scanner.finish());
-    findings
+pub fn explain(rules: &Rules, log: &[u8], op: Option<Op>) -> Result<Vec<Finding>, NotALog> {
+    let mut reader = LogReader::new(rules, op);
+    let mut findings = reader.feed(log)?;
+    findings.extend(reader.finish()?);
+    Ok(findings)
 }
 
-/// [`explain`] for a log that arrives in pieces. Where they are cut makes no difference.
+/// [`explain`] for a log that arrives in pieces.
+#[derive(Debug)]
+pub struct LogReader {
+    head: Head,
+    scanner: Scanner,
+}
+
+impl LogReader {
+    /// `op` stands in wherever the log does not show which call failed.
+    pub fn new(rules: &Rules, op: Option<Op>) -> Self {
+        Self {
+            head: Head::default(),
+            scanner: Scanner::new(rules, op),
+        }
+    }
+
+    /// Reads the next piece of the log, and returns the errors that it completes.
+    pub fn feed(&mut self, chunk: &[u8]) -> Result<Vec<Finding>, NotALog> {
+        self.head.push(chunk)?;
+        Ok(self.scanner.feed(chunk))
+    }
+
+    /// Ends the log, and returns the errors that were still open. If there have been none at all,
+    /// the input was recognised as a log.
+    pub fn finish(self) -> Result<Vec<Finding>, NotALog> {
+        let reporter = self.scanner.end();
+        if self.head.is_binary() && !reporter.has_clear_error() {
+            return Err(NotALog::Binary);
+        }
+        reporter.finish()
+    }
+}
+
+/// Finds the errors in a tool's output as it arrives. Where that is cut makes no difference.
 #[derive(Debug)]
 pub struct Scanner {
     lines: Lines,
@@ -76,7 +117,11 @@ impl Scanner {
     }
 
     /// Ends the log, and returns the errors that were still open.
-    pub fn finish(mut self) -> Vec<Finding> {
+    pub fn finish(self) -> Vec<Finding> {
+        self.end().finish().unwrap_or_default()
+    }
+
+    fn end(mut self) -> Reporter {
         let streams = &mut self.streams;
         self.lines.finish(|n, text| streams.read(n, text));
         self.streams.finish()

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
+use unstick_core::diagnose::layout::control_sequence_length;
 
 /// What a line has beyond this is skipped. A `-json` diagnostic is one line, and can be long.
 pub(super) const LONGEST_LINE: usize = 1 << 20;
@@ -121,7 +122,7 @@ pub(super) fn without_colour<'a>(line: &'a str, plain: &'a mut String) -> &'a st
 
 fn after_sequence(text: &str) -> Option<&str> {
     let length = match text.as_bytes() {
-        [ESCAPE, b'[', rest @ ..] => 3 + rest.iter().position(|b| !(b' '..=b'?').contains(b))?,
+        [ESCAPE, b'[', rest @ ..] => 2 + control_sequence_length(rest)?,
         // Links, titles and Buildkite's timestamps.
         [ESCAPE, b']' | b'_', rest @ ..] => match memchr::memchr2(0x07, ESCAPE, rest) {
             Some(end) if rest.get(end) == Some(&ESCAPE) => end + 4,

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hasher};
 
-use unstick_core::{Failure, Kind, Op, Rules};
+use unstick_core::{Action, Diagnosis, Effect, Failure, Kind, Op, Rules};
 
 use super::Finding;
 use super::context::Context;
 use super::diagnostic::Diagnostic;
 use super::frame::{Frame, Style};
+use super::input::{Evidence, NotALog};
+use super::paste::Paste;
 use super::prefix::Line;
 use unstick_core::secrets::redact;
 
-/// Input up to this size with no frame in it is taken for one pasted error.
-const LONGEST_PASTE: usize = 16 << 10;
 const LONGEST_MESSAGE: usize = 2000;
 const MOST_DOUBTFUL: usize = 32;
 const MOST_REMEMBERED: usize = 4096;
@@ -28,17 +28,12 @@ pub(super) struct Reporter {
     doubtful: Vec<Finding>,
     /// The first line that said only that something failed.
     consequence: Option<(u64, String)>,
-    /// The input so far and its first line, while it is short.
-    paste: Option<(u64, String)>,
+    /// The input so far, while it may be one error.
+    paste: Option<Paste>,
     /// Terragrunt repeats errors at the end; these tell which are not new.
     remembered: BTreeSet<u64>,
     pub echoing: bool,
-    /// The input has lines that only a running tool prints.
-    pub is_log: bool,
-    /// The input has timestamps beyond its first line.
-    is_stamped: bool,
-    /// The input shows a run that went well, or holds a warning and so no bare error.
-    pub is_benign: bool,
+    pub evidence: Evidence,
 }
 
 impl Reporter {
@@ -50,12 +45,10 @@ impl Reporter {
             found: false,
             doubtful: Vec::new(),
             consequence: None,
-            paste: Some((0, String::new())),
+            paste: Some(Paste::default()),
             remembered: BTreeSet::new(),
             echoing: false,
-            is_log: false,
-            is_stamped: false,
-            is_benign: false,
+            evidence: Evidence::default(),
         }
     }
 
@@ -64,21 +57,18 @@ impl Reporter {
     }
 
     pub fn keep(&mut self, line: &Line) {
-        let Some((first, text)) = &mut self.paste else {
+        let Some(paste) = &mut self.paste else {
             return;
         };
-        self.is_stamped |= !text.is_empty() && !line.stamp.is_empty();
-        if text.len() + line.text.len() > LONGEST_PASTE {
+        paste.push(line);
+        if !paste.is_short()
+            && (self.evidence.is_log() || self.evidence.is_stamped || self.evidence.is_benign())
+        {
             self.paste = None;
-        } else if !(text.is_empty() && line.text.is_empty()) {
-            *first = if text.is_empty() { line.number } else { *first };
-            text.push_str(line.text);
-            text.push('\n');
         }
     }
 
     pub fn success(&mut self) {
-        self.is_benign = true;
         self.doubtful.clear();
     }
 
@@ -145,9 +135,9 @@ impl Reporter {
         failure: &Failure,
         parts: &Diagnostic,
         line: u64,
-        op: Option<Op>,
+        shown: Option<Op>,
     ) -> Finding {
-        let op = op.or(self.op);
+        let op = shown.or(self.op);
         let mut message = redact(&parts.message);
         let mut diagnosis = self.rules.classify(failure, op);
         if message != parts.message {
@@ -166,6 +156,7 @@ impl Reporter {
             diagnosis.blockers.clear();
         }
         Finding {
+            may_have_changed: may_have_changed(&diagnosis, parts, shown, self.op),
             diagnosis,
             line,
             op,
@@ -179,27 +170,54 @@ impl Reporter {
         self.diagnose(&text.into(), &Diagnostic::parse(text), line, None)
     }
 
+    pub fn has_clear_error(&self) -> bool {
+        self.found
+    }
+
     /// With no clear error found, the best that the input offers.
-    pub fn finish(mut self) -> Vec<Finding> {
+    pub fn finish(mut self) -> Result<Vec<Finding>, NotALog> {
         if self.found {
-            return self.ready;
+            return Ok(self.ready);
         }
         let failed = self.consequence.is_some() || !self.doubtful.is_empty();
-        let paste = self
-            .paste
-            .take()
-            .filter(|(_, text)| !text.is_empty() && !self.is_benign);
-        let paste = paste.map(|(line, text)| self.whole(line, text.trim_end()));
-        let known = |finding: &Finding| finding.diagnosis.kind != Kind::Unknown;
-        match paste {
-            Some(paste) if known(&paste) && (failed || !self.is_log) => vec![paste],
-            _ if !self.doubtful.is_empty() => self.doubtful,
-            Some(paste) if !self.is_log && !self.is_stamped && !failed => vec![paste],
-            _ => Vec::from_iter(
-                self.consequence
-                    .take()
-                    .map(|(line, text)| self.whole(line, &text)),
-            ),
+        let paste = self.paste.take();
+        let paste = paste.filter(|paste| !paste.text.is_empty() && !self.evidence.is_benign());
+        if let Some(paste) = paste {
+            let found = self.whole(paste.first_line, paste.text.trim_end());
+            let is_log = self.evidence.is_log();
+            let is_error = if found.diagnosis.kind == Kind::Unknown {
+                !failed && !is_log && !self.evidence.is_stamped && paste.has_an_errors_size()
+            } else {
+                failed || !is_log
+            };
+            if is_error {
+                return Ok(vec![found]);
+            }
+        }
+        match &self.consequence {
+            _ if !self.doubtful.is_empty() => Ok(self.doubtful),
+            Some((line, text)) => Ok(vec![self.whole(*line, text)]),
+            None => self.evidence.verdict().map(|()| Vec::new()),
         }
     }
+}
+
+/// Whether a call that changes something was made and may have taken effect. `shown` is the call
+/// as the log shows it, and `assumed` as the caller gave it.
+fn may_have_changed(
+    found: &Diagnosis,
+    parts: &Diagnostic,
+    shown: Option<Op>,
+    assumed: Option<Op>,
+) -> bool {
+    let changes = |op| matches!(op, Op::Create | Op::Update | Op::Delete);
+    let was_called = match (shown, assumed) {
+        (Some(op), _) => changes(op),
+        _ if !parts.may_be_a_calls() || found.kind == Kind::Invalid => false,
+        (None, Some(op)) => changes(op),
+        // Only a change is waited for, or leaves a resource in a failed state.
+        _ if matches!(found.kind, Kind::WaitTimeout | Kind::FailedState) => true,
+        _ => found.healable && parts.names_a_change(),
+    };
+    was_called && found.effect == Effect::MayHaveHappened && found.action != Action::Done
 }

@@ -67,7 +67,9 @@ pub(super) enum Sign<'a> {
     /// Any other line about a call.
     Progress,
     Initializing,
-    /// A command has ended well.
+    /// A plan has been made, and has changes.
+    Planned,
+    /// Any other command has ended well.
     Success,
     /// Another section of the output starts.
     Boundary,
@@ -167,9 +169,10 @@ fn by_first_word(body: &str) -> Option<Sign<'_>> {
         b'A' if is(&["Apply complete!"]) => Sign::Success,
         b'D' if is(&["Destroy complete!"]) => Sign::Success,
         b'N' if is(&["No changes."]) => Sign::Success,
-        b'P' if is(&["Plan: "]) => Sign::Success,
-        b'C' if is(&["Changes to Outputs:"]) => Sign::Success,
+        b'P' if is(&["Plan: "]) => Sign::Planned,
+        b'C' if is(&["Changes to Outputs:"]) => Sign::Planned,
         b'S' if is(&["Success!"]) => Sign::Success,
+        b'F' if body == "Finished: SUCCESS" => Sign::Success,
         b'J' if is(&["Job succeeded"]) => Sign::Success,
         b'T' | b'O' | b'H' if body.ends_with("successfully initialized!") => Sign::Success,
         b'T' if is(&["Terraform does not automatically rollback"]) => Sign::Boundary,

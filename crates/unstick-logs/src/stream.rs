@@ -41,7 +41,15 @@ impl Stream {
         }
         let run_on =
             matches!(sign, Sign::Opens(..)) && self.frame.as_ref().is_some_and(Frame::may_run_on);
-        match self.frame.as_mut().map(|frame| frame.offer(line, sign)) {
+        let fit = self.frame.as_mut().map(|frame| frame.offer(line, sign));
+        // A line within an error may quote anything.
+        let own = if fit == Some(Fit::Part) {
+            Sign::Text
+        } else {
+            sign
+        };
+        out.evidence.note_line(line, own);
+        match fit {
             Some(Fit::Part) => return,
             Some(Fit::Foreign) => return self.track(sign, out),
             Some(Fit::Past) => self.close_before(sign, out),
@@ -54,10 +62,7 @@ impl Stream {
             Sign::Text => {}
             Sign::BoxTop | Sign::BoxBottom => self.topped = sign == Sign::BoxTop,
             Sign::Opens(style, text) => self.open(style, text, line, out).maybe_output = run_on,
-            Sign::Warns(style) => {
-                out.is_benign = true;
-                self.open(style, "Warning", line, out).warning = true;
-            }
+            Sign::Warns(style) => self.open(style, "Warning", line, out).warning = true,
             Sign::Consequence => out.consequence(line),
             Sign::Echo => {
                 out.echoing = true;
@@ -95,14 +100,13 @@ impl Stream {
                 self.context = Context::default();
                 self.context.initializing = true;
             }
-            Sign::Success => {
+            Sign::Success | Sign::Planned => {
                 self.context.boundary();
                 out.success();
             }
             _ => return,
         }
         self.listing = false;
-        out.is_log = true;
         out.echoing = false;
     }
 
@@ -166,7 +170,7 @@ impl Stream {
     pub fn read_event(&mut self, event: &Event, line: &Line, out: &mut Reporter) {
         self.last_line = line.number;
         self.close(out);
-        out.is_benign = true;
+        out.evidence.note_event();
         if let Some(step) = &event.resource_pre_event
             && let Some(op) = step.metadata.op()
         {

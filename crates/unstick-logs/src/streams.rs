@@ -190,8 +190,9 @@ impl Streams {
         self.out.take()
     }
 
-    pub fn finish(mut self) -> Vec<Finding> {
+    /// Ends every open error, and hands over what is to be reported.
+    pub fn finish(mut self) -> Reporter {
         self.close_all();
-        self.out.finish()
+        self.out
     }
 }

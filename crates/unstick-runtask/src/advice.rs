@@ -47,7 +47,9 @@ impl Advice {
             rule == PROVIDER_CRASH || matches!(found.kind, Kind::WaitTimeout | Kind::Transient);
         let may_be_create = match finding.op {
             Some(op) => op == Op::Create,
-            None => found.address.is_some() || cut_short,
+            // Only a delete has dependents in its way.
+            None if found.kind == Kind::InUse => false,
+            None => finding.may_have_changed || cut_short,
         };
         let import = match (found.kind, found.effect) {
             // A provisioner runs only for a resource that state has.

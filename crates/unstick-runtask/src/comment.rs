@@ -48,7 +48,7 @@ fn describe(group: &Group, applied: bool) -> String {
     }
     text += &format!(" (log line {})\n", first.line);
     text += &names("Resource", &group.addresses);
-    text += &names("Declared at", first.location.as_slice());
+    text += &names("Declared at", &group.locations);
     text += &names("Blocked by", &found.blockers);
     text += &names("Zone", &found.zones);
     if Advice::on(first, applied).import == Import::IfItWasMade {

@@ -217,12 +217,8 @@ fn read_options(archive: &Archive, directory: &str) -> Result<Options, Error> {
     };
     let config = Config::parse(&path, text).map_err(|error| Error(error.to_string()))?;
     let mut options = config.check;
-    // A place is an address, or a path from the file that names it.
-    for place in options.ignore_at.values_mut().flatten() {
-        let whole = format!("./{}/{place}", parent(&path));
-        if !place.is_empty() && archive.holds(&whole) {
-            *place = whole;
-        }
-    }
+    let (home, roots) = (format!("./{}", parent(&path)), [format!("./{directory}")]);
+    let real_path = |path: &str| archive.holds(path).then(|| format!("/{}", clean(path)));
+    check::rebase_ignored_paths(&mut options, &home, &roots, real_path);
     Ok(options)
 }

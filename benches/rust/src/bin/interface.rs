@@ -78,7 +78,7 @@ fn run(feature: &str, text: &str) -> Answer {
             verdict.decision.to_string()
         }
         "delete" => delete(text.parse()?)?,
-        "explain" => explain(rules, text.as_bytes(), None).len().to_string(),
+        "explain" => explain(rules, text.as_bytes(), None)?.len().to_string(),
         "configuration" => {
             let files = [("main.tf".to_owned(), text.to_owned())];
             findings(Some(&Configuration::from_files(".", files)?), None)?

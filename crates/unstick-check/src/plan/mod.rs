@@ -2,6 +2,7 @@
 //! but a resource's state, so no other can reach a report.
 
 mod change;
+mod margin;
 mod outline;
 mod reader;
 mod scan;

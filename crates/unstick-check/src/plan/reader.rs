@@ -3,11 +3,13 @@
 use unstick_core::Rules;
 
 use super::change::{ChangeAction, Changes, Side};
+use super::margin::Margin;
 use super::outline::{self, Outline};
 use super::scan::{JsonScanner, Route, ScanError, Sink};
 use super::{Plan, text};
 use crate::Error;
 
+const HEAD: usize = 4;
 const HOW: &str = "give the output of `terraform show -json PLANFILE`";
 
 /// Reads the output of `show -json` from chunks of any size.
@@ -17,6 +19,8 @@ pub struct PlanReader {
     builder: Builder,
     /// The first bytes, by which other formats are known.
     head: Vec<u8>,
+    above: Margin,
+    below: Margin,
 }
 
 impl PlanReader {
@@ -34,12 +38,13 @@ impl PlanReader {
             scanner: JsonScanner::default(),
             builder,
             head: Vec::new(),
+            above: Margin::default(),
+            below: Margin::default(),
         }
     }
 
     /// Takes the next bytes.
     pub fn push(&mut self, mut chunk: &[u8]) -> Result<(), Error> {
-        const HEAD: usize = 4;
         if self.head.len() < HEAD {
             let (head, rest) = chunk.split_at(chunk.len().min(HEAD - self.head.len()));
             self.head.extend_from_slice(head);
@@ -54,13 +59,14 @@ impl PlanReader {
 
     /// The plan, once every byte is in.
     pub fn finish(mut self) -> Result<Plan, Error> {
-        if self.scanner.offset == 0 {
+        if self.head.len() < HEAD {
             self.scan_head()?;
         }
         self.scan(&[])?;
         let message = match (self.builder.seen, self.scanner.is_complete()) {
             (Seen::Plan, true) => return Ok(self.builder.plan),
-            (Seen::Nothing, _) => format!("the plan is empty; {HOW}"),
+            (Seen::Nothing, _) if self.above.is_blank() => format!("the plan is empty; {HOW}"),
+            (Seen::Nothing, _) => self.not_json(),
             (_, false) => format!(
                 "the plan is truncated: it ends after {} bytes, in the middle of its JSON",
                 self.scanner.offset
@@ -85,24 +91,47 @@ impl PlanReader {
 
     /// A fault is final: every later call returns it again.
     fn scan(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let builder = &mut self.builder;
-        if builder.fault.is_none()
-            && let Err(fault) = self.scanner.push(bytes, builder)
+        if self.builder.fault.is_none()
+            && let Err(message) = self.scan_between_margins(bytes)
         {
-            let message = match fault {
-                _ if builder.seen == Seen::Nothing => format!("this is not JSON; {HOW}"),
-                ScanError::Unexpected(at) => format!("the plan is not valid JSON at byte {at}"),
-                ScanError::Trailing(at) => {
-                    format!("other text follows the plan's JSON at byte {at}")
-                }
-                ScanError::TooDeep => "the plan is nested too deeply".to_owned(),
-            };
-            builder.fault.get_or_insert(message);
+            self.builder.fault.get_or_insert(message);
         }
-        builder
+        self.builder
             .fault
             .clone()
             .map_or(Ok(()), |m| Err(Error::Plan(m)))
+    }
+
+    fn scan_between_margins(&mut self, mut bytes: &[u8]) -> Result<(), String> {
+        if self.builder.seen == Seen::Nothing {
+            match self.above.skip(bytes) {
+                Some(json) => bytes = json,
+                None if self.above.is_full() => return Err(self.not_json()),
+                None => return Ok(()),
+            }
+        }
+        let rest = self.scanner.push(bytes, &mut self.builder);
+        let rest = rest.map_err(|fault| match fault {
+            ScanError::Unexpected(_)
+                if self.builder.seen == Seen::Json && !self.above.is_blank() =>
+            {
+                self.not_json()
+            }
+            ScanError::Unexpected(at) => format!("the plan is not valid JSON at byte {at}"),
+            ScanError::TooDeep => "the plan is nested too deeply".to_owned(),
+        })?;
+        // A second plan would go unchecked.
+        if self.below.skip(rest).is_some() || self.below.is_full() {
+            let at = self.scanner.offset;
+            return Err(format!(
+                "more JSON or a long text follows the plan's JSON at byte {at}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn not_json(&self) -> String {
+        format!("this is {}; {HOW}", self.above.describe())
     }
 }
 
@@ -164,9 +193,6 @@ impl Builder {
     /// The node that `key` opens, or what else to do with its value.
     fn next(&mut self, key: &[u8], first: u8) -> Result<Node, Route> {
         let Some(&node) = self.path.last() else {
-            if first != b'{' {
-                self.refuse("not a JSON object");
-            }
             self.seen = Seen::Json;
             return Ok(Node::Root);
         };

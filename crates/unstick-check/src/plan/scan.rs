@@ -27,8 +27,6 @@ pub trait Sink {
 pub enum ScanError {
     /// The offset of a byte that JSON does not allow there.
     Unexpected(u64),
-    /// Something follows the document.
-    Trailing(u64),
     TooDeep,
 }
 
@@ -62,8 +60,13 @@ impl JsonScanner {
         self.state == State::CommaOrEnd && self.open.is_empty()
     }
 
-    pub fn push(&mut self, mut bytes: &[u8], sink: &mut impl Sink) -> Result<(), ScanError> {
-        while let Some(&byte) = bytes.first() {
+    /// Returns what follows the end of the document.
+    pub fn push<'a>(
+        &mut self,
+        mut bytes: &'a [u8],
+        sink: &mut impl Sink,
+    ) -> Result<&'a [u8], ScanError> {
+        while let Some(&byte) = bytes.first().filter(|_| !self.is_complete()) {
             let used = match self.state {
                 State::InKey | State::Keeping | State::Skipping => self.consume(bytes, sink),
                 _ if byte.is_ascii_whitespace() => 1,
@@ -72,7 +75,7 @@ impl JsonScanner {
             self.offset += used as u64;
             bytes = bytes.get(used..).unwrap_or_default();
         }
-        Ok(())
+        Ok(bytes)
     }
 
     /// Handles a byte between keys and values.
@@ -85,9 +88,6 @@ impl JsonScanner {
                 self.open.pop();
                 sink.leave();
                 State::CommaOrEnd
-            }
-            (State::CommaOrEnd, _) if closer.is_none() => {
-                return Err(ScanError::Trailing(self.offset));
             }
             (State::CommaOrEnd, b',') if closer == Some(b'}') => State::Key,
             (State::CommaOrEnd, b',') | (State::Colon, b':') => State::Value,

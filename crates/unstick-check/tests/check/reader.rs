@@ -96,3 +96,41 @@ fn huge_or_deep_values_that_no_check_reads_are_passed_over() {
     let plan = try_read(text.as_bytes(), 4096).unwrap();
     assert_eq!(brief(&run(None, Some(&plan))), FOUND);
 }
+
+#[test]
+fn a_terminals_lines_around_the_plan_are_passed_over() {
+    let plan = plan("x");
+    for (above, below) in [
+        ("$ terraform show -json tfplan\n", "\n$ "),
+        (
+            "[me@host infra]$ tofu show -json ${PLAN}\r\n",
+            "[me@host infra]$ ",
+        ),
+        (
+            "[command]/bin/terraform-bin show -json\n",
+            "\n::debug::stdout: {}\n",
+        ),
+    ] {
+        for text in [
+            format!("{above}{plan}{below}"),
+            format!("{above}{plan:#}{below}"),
+        ] {
+            for chunk in [1, 4096] {
+                let read = try_read(text.as_bytes(), chunk).unwrap();
+                assert_eq!(brief(&run(None, Some(&read))), FOUND);
+            }
+        }
+    }
+    for (text, cause) in [
+        (format!("{plan}\n{plan}"), "more JSON"),
+        (format!("{plan}{plan}"), "more JSON"),
+        (format!("{:#}", json!([plan])), "not a JSON object"),
+        (
+            "  # a_b.c will be created\n            {\n".repeat(900),
+            "the text that `plan` prints",
+        ),
+    ] {
+        let error = try_read(text.as_bytes(), 7).unwrap_err().to_string();
+        assert!(error.contains(cause), "{cause}: {error}");
+    }
+}

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, bail};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use unstick_core::{Action, Effect, Kind, Op, Rules};
-use unstick_logs::{Finding, Group, Groups, Opening, Scanner};
+use unstick_core::{Action, Kind, Op, Rules};
+use unstick_fs::read_log;
+use unstick_logs::{Group, Groups, LogReader};
 
-const CHUNK: usize = 128 << 10;
 const WIDTH: usize = 100;
 const QUOTED_LINES: usize = 6;
 const LISTED: usize = 5;
@@ -20,7 +19,7 @@ const DIM: Style = Style::new().dimmed();
 const EXAMPLES: &str = "\
 Examples:
   unstick explain ci.log                   Say what each error in a log means
-  terraform apply 2>&1 | unstick explain   The same for a run's output
+  gh run view --log | unstick explain      The same for a log on standard input
   unstick explain --op delete -            Paste one error of a delete
   unstick explain --json ci.log            Print one JSON object for each error";
 
@@ -49,50 +48,21 @@ pub fn run(args: Args, rules: &Rules) -> anyhow::Result<u8> {
         }
         _ => ("standard input".to_owned(), Box::new(io::stdin())),
     };
-    let scanner = Scanner::new(rules, args.op);
+    let reader = LogReader::new(rules, args.op);
     let outcome = if args.json {
-        print_json(scanner, input, &name)
+        print_json(reader, input, &name)
     } else {
-        print_groups(scanner, input, &name)
+        print_groups(reader, input, &name)
     };
     match outcome {
-        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe) => {
-            Ok(0)
-        }
-        outcome => outcome.map(|()| 0),
+        Err(unstick_fs::Error::Output(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(0),
+        outcome => Ok(outcome.map(|()| 0)?),
     }
 }
 
-/// Reads the log `input`, which errors call `name`, and gives its findings to `each` as they end.
-pub fn scan(
-    mut scanner: Scanner,
-    input: impl Read,
-    name: &str,
-    mut each: impl FnMut(Vec<Finding>) -> io::Result<()>,
-) -> anyhow::Result<()> {
-    // PowerShell's `>` writes UTF-16.
-    let mut input = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .build(input);
-    let mut chunk = vec![0; CHUNK];
-    let mut opening = Opening::default();
-    loop {
-        let length = input
-            .read(&mut chunk)
-            .with_context(|| format!("cannot read {name}"))?;
-        let Some(bytes @ [_, ..]) = chunk.get(..length) else {
-            return Ok(each(scanner.finish())?);
-        };
-        if let Err(what) = opening.check(bytes) {
-            bail!("{name} {what}");
-        }
-        each(scanner.feed(bytes))?;
-    }
-}
-
-fn print_json(scanner: Scanner, input: impl Read, name: &str) -> anyhow::Result<()> {
+fn print_json(reader: LogReader, input: impl Read, name: &str) -> Result<(), unstick_fs::Error> {
     let mut out = BufWriter::new(io::stdout().lock());
-    scan(scanner, input, name, |findings| {
+    read_log(reader, input, name, |findings| {
         for finding in findings {
             serde_json::to_writer(&mut out, &finding)?;
             writeln!(out)?;
@@ -101,19 +71,22 @@ fn print_json(scanner: Scanner, input: impl Read, name: &str) -> anyhow::Result<
     })
 }
 
-fn print_groups(scanner: Scanner, input: impl Read, name: &str) -> anyhow::Result<()> {
+fn print_groups(reader: LogReader, input: impl Read, name: &str) -> Result<(), unstick_fs::Error> {
     let mut groups = Groups::default();
-    scan(scanner, input, name, |findings| {
+    read_log(reader, input, name, |findings| {
         findings.into_iter().for_each(|finding| groups.add(finding));
         Ok(())
     })?;
-    let groups = groups.into_vec();
+    write_groups(&groups.into_vec()).map_err(unstick_fs::Error::Output)
+}
+
+fn write_groups(groups: &[Group]) -> io::Result<()> {
     let mut out = anstream::stdout().lock();
-    for group in &groups {
+    for group in groups {
         write_group(&mut out, group)?;
     }
-    writeln!(out, "{}", summary(&groups))?;
-    Ok(out.flush()?)
+    writeln!(out, "{}", summary(groups))?;
+    out.flush()
 }
 
 fn write_group(out: &mut impl Write, group: &Group) -> io::Result<()> {
@@ -170,13 +143,12 @@ fn facts(group: &Group) -> [(&'static str, String); 9] {
         ""
     };
     let noun = if group.count == 1 { "line" } else { "lines" };
-    let source = group
-        .first
-        .location
-        .as_ref()
-        .map(|place| format!("; {place}"));
-    let changes = matches!(group.first.op, Some(Op::Create | Op::Update));
-    let effect = if changes && found.healable && found.effect == Effect::MayHaveHappened {
+    let sources = match listed(&group.locations) {
+        none if none.is_empty() => none,
+        places => format!("; {places}"),
+    };
+    let request = found.request_id.clone().filter(|_| group.count == 1);
+    let effect = if group.first.may_have_changed {
         "The change may have been made all the same: look before sending it again."
     } else {
         ""
@@ -185,11 +157,7 @@ fn facts(group: &Group) -> [(&'static str, String); 9] {
         ("resource", listed(&group.addresses)),
         (
             "where",
-            format!(
-                "log {noun} {}{more}{}",
-                lines.join(", "),
-                source.unwrap_or_default()
-            ),
+            format!("log {noun} {}{more}{}", lines.join(", "), sources),
         ),
         ("blockers", listed(&found.blockers)),
         ("zones", listed(&found.zones)),
@@ -200,7 +168,7 @@ fn facts(group: &Group) -> [(&'static str, String); 9] {
                 .map(|s| format!("{s} s, as the server asks"))
                 .unwrap_or_default(),
         ),
-        ("request", found.request_id.clone().unwrap_or_default()),
+        ("request", request.unwrap_or_default()),
         ("rule", found.rule.clone().unwrap_or_default()),
         ("caution", effect.to_owned()),
         ("remedy", found.remedy.clone()),

@@ -2,7 +2,7 @@
 
 pub mod check;
 mod completions;
-pub mod explain;
+mod explain;
 mod rules;
 
 use std::ffi::OsString;
@@ -11,9 +11,9 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
+use unstick_fs::Setup;
 
 use crate::options::Options;
-use crate::setup;
 
 const ABOUT: &str = "\
 A stand-in for terraform and tofu that finishes what they give up on.
@@ -81,7 +81,7 @@ pub fn run(options: &Options, args: Vec<OsString>) -> anyhow::Result<u8> {
         options.report.is_none(),
         "--report is for terraform's and tofu's commands; this one writes to stdout"
     );
-    let rules = || setup::load(options, Path::new(".")).map(|setup| setup.rules);
+    let rules = || Setup::load(Path::new("."), &options.rules).map(|setup| setup.rules);
     match cli.command {
         Command::Check(args) => Ok(check::run(&args, options)),
         Command::Explain(args) => explain::run(args, &rules()?),

@@ -22,7 +22,6 @@ use unstick_apply::engine::Arguments;
 
 use crate::engine::Engine;
 use crate::options::Options;
-use crate::setup;
 use inputs::Inputs;
 use report::Reporter;
 use session::Session;
@@ -39,7 +38,7 @@ pub fn run(options: &Options, args: Vec<OsString>) -> anyhow::Result<u8> {
     let mut arguments = Arguments::parse(&words, |name| env::var(name).ok());
     let dir = arguments.chdir.as_deref().filter(|it| !it.is_empty());
     let workdir = Workdir::open(Path::new(dir.unwrap_or(".")))?;
-    let setup = setup::load(options, &workdir.dir)?;
+    let setup = unstick_fs::Setup::load(&workdir.dir, &options.rules)?;
     let engine = Engine::find(&setup.config, &workdir.dir)?;
     let command = arguments.command.as_str();
     let reporter = Reporter::open(options.report.as_deref())?;

@@ -28,7 +28,7 @@ use crate::engine::Engine;
 use crate::mask::Mask;
 use crate::middleware::{self, Middleware, PlanReader};
 use crate::process::{GLANCE, Output, Script, Signals};
-use crate::setup::Setup;
+use unstick_fs::Setup;
 
 pub struct Session<'a> {
     runner: Runner<'a>,

@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use memchr::memchr;
 
+use super::layout::{
+    Heading, address_line, block_address, control_sequence_length, excerpt_heading, is_excerpt,
+};
+
 /// The longest `, in resource "a" "b":` that is looked for.
 const MAX_HEADING: usize = 300;
 
@@ -71,7 +75,7 @@ impl Plain {
         if line.starts_with("File \"") && line.contains("\", line ") {
             return Within::Frame(indent);
         }
-        if let Some(block) = excerpt_heading(line) {
+        if let Some(Heading { block, .. }) = excerpt_heading(line) {
             self.address = self.address.take().or_else(|| block_address(block));
             self.end_paragraph();
             self.push_block(block);
@@ -135,12 +139,9 @@ fn without_escapes(text: &str) -> Cow<'_, str> {
 /// The length of the escape or character that starts `text`, and what stands for it.
 fn unescape(text: &str) -> (usize, &str) {
     let colour = |skip: usize| {
-        let parameters = text
-            .bytes()
-            .skip(skip)
-            .take_while(|b| (0x20..0x40).contains(b));
-        let end = skip + parameters.count();
-        (end + usize::from(text.is_char_boundary(end + 1)), "")
+        let rest = text.as_bytes().get(skip..).unwrap_or_default();
+        let end = control_sequence_length(rest).map_or(text.len(), |length| skip + length);
+        (end - usize::from(!text.is_char_boundary(end)), "")
     };
     match text.as_bytes() {
         [0x1b, b'[', ..] => colour(2),
@@ -240,28 +241,15 @@ fn timestamp_length(line: &[u8]) -> usize {
     if is_stamp { stamp.len() } else { 0 }
 }
 
-/// What follows the line number in `on main.tf line 3, in resource "a" "b":`.
-fn excerpt_heading(line: &str) -> Option<&str> {
-    let (_, rest) = line.strip_prefix("on ")?.split_once(" line ")?;
-    let block = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-    let whole = block.starts_with([',', ':']) && block.ends_with(':');
-    (block.len() < rest.len() && whole).then_some(block)
-}
-
-fn block_address(block: &str) -> Option<String> {
-    let mut pieces = block.split('"');
-    let (mode, kind, name) = (pieces.next()?, pieces.next()?, pieces.nth(1)?);
-    match mode {
-        ", in resource " => Some([kind, ".", name].concat()),
-        ", in data " => Some(["data.", kind, ".", name].concat()),
-        _ => None,
-    }
-}
-
-fn address_line(line: &str) -> Option<&str> {
-    let address = line.strip_prefix("with ")?.strip_suffix(',')?;
-    let unkeyed = address.split('[').next()?;
-    (address.contains('.') && !unkeyed.contains(' ')).then_some(address)
+/// A frame of a JavaScript, Java or .NET stack, or the heading of a Python one.
+fn is_stack_frame(line: &str) -> bool {
+    let Some(frame) = line.strip_prefix("at ") else {
+        return line.starts_with("Traceback (most recent call last)");
+    };
+    let place = frame.trim_end_matches([')', '{', ' ']);
+    let file = place.trim_end_matches(|c: char| c.is_ascii_digit());
+    let numbered = file.len() < place.len() && file.ends_with(':');
+    numbered && (memchr(b'/', file.as_bytes()).is_some() || file.contains('('))
 }
 
 /// A line such as `Resource ID: 1`, which a provider adds after the message's last word.
@@ -273,21 +261,4 @@ fn is_trailer(line: &str) -> bool {
         "Request ID: ",
     ];
     LABELS.iter().any(|label| line.starts_with(label))
-}
-
-/// A numbered source line, or the values that Terraform prints under it.
-fn is_excerpt(line: &str) -> bool {
-    let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    line.starts_with('|') || (rest.len() < line.len() && rest.starts_with(':'))
-}
-
-/// A frame of a JavaScript, Java or .NET stack, or the heading of a Python one.
-fn is_stack_frame(line: &str) -> bool {
-    let Some(frame) = line.strip_prefix("at ") else {
-        return line.starts_with("Traceback (most recent call last)");
-    };
-    let place = frame.trim_end_matches([')', '{', ' ']);
-    let file = place.trim_end_matches(|c: char| c.is_ascii_digit());
-    let numbered = file.len() < place.len() && file.ends_with(':');
-    numbered && (memchr(b'/', file.as_bytes()).is_some() || file.contains('('))
 }

@@ -10,6 +10,7 @@ mod delay;
 mod effect;
 mod facts;
 mod frame;
+pub mod layout;
 mod lex;
 mod missing;
 pub(crate) mod pack;

@@ -172,7 +172,7 @@ fn a_delete_is_not_guessed() {
 
 #[test]
 fn the_log_knows_the_call_better_than_the_caller() {
-    let ops = |log: &str| explain(Rules::builtin(), log.as_bytes(), Some(Op::Read))[0].op;
+    let ops = |log: &str| explain(Rules::builtin(), log.as_bytes(), Some(Op::Read)).unwrap()[0].op;
     assert_eq!(
         [ops(APPLY), ops("Error: x")],
         [Some(Op::Delete), Some(Op::Read)]
@@ -300,9 +300,7 @@ fn a_pasted_error_needs_no_frame() {
 #[test]
 fn a_log_that_went_well_has_no_errors() {
     for log in [
-        "",
-        " \n\n",
-        "  + message = <<-EOT\n            Error: 429 Too Many Requests\nPlan: 1 to add, 0 to change, 0 to destroy.",
+        "  + message = <<-EOT\n            Error: 429 Too Many Requests\nPlan: 1 to add, 0 to change, 0 to destroy.\nApply complete!",
         "Warning: 503 Service Unavailable\n\nretrying",
         "a_b.c: Creating...\na_b.c: Still creating... [10s elapsed]",
         "ERROR: pip's resolver is unhappy\nJob succeeded",
@@ -351,5 +349,79 @@ fn errors_are_found_in_a_box_that_an_encoding_has_lost() {
         let found = outline(&APPLY.replace(|c: char| !c.is_ascii(), mark));
         // With no top or bottom, the warning's quoted error counts as one too.
         assert_eq!(found[1..], APPLY_ERRORS, "{mark}");
+    }
+}
+
+#[test]
+fn a_group_never_speaks_for_an_error_that_says_something_else() {
+    let count = |errors: [&str; 2]| {
+        let mut groups = Groups::default();
+        for (key, error) in ["red", "blue"].iter().zip(errors) {
+            let log = format!("│ Error: {error}\n│   with a_b.c[\"{key}\"],\n");
+            scan(&log).into_iter().for_each(|found| groups.add(found));
+        }
+        groups.into_vec().len()
+    };
+    for different in [
+        [
+            "not authorized to perform: s3:PutObject",
+            "not authorized to perform: s3:GetObject",
+        ],
+        ["Quota 'CPUS' exceeded", "Quota 'SSD_TOTAL_GB' exceeded"],
+        [
+            "The argument \"name\" is required",
+            "The argument \"size\" is required",
+        ],
+        [
+            "The zone 'projects/p/zones/us-central1-a' does not have enough resources",
+            "The zone 'projects/p/zones/us-central1-b' does not have enough resources",
+        ],
+    ] {
+        assert_eq!(count(different), 2, "{different:?}");
+    }
+    for alike in [
+        [
+            "creating Queue (one): Rate exceeded",
+            "creating Queue (two): Rate exceeded",
+        ],
+        [
+            "creating \"app-red\": Rate exceeded",
+            "creating \"app-blue\": Rate exceeded",
+        ],
+    ] {
+        assert_eq!(count(alike), 1, "{alike:?}");
+    }
+}
+
+#[test]
+fn only_a_change_that_was_sent_may_have_taken_effect() {
+    let changed =
+        |log: &str, op| explain(Rules::builtin(), log.as_bytes(), op).unwrap()[0].may_have_changed;
+    for log in [
+        "a_b.c: Creating...\n│ Error: 504 Gateway Timeout\n│   with a_b.c,",
+        "a_b.c: Modifying... [id=1]\n│ Error: odd\n│   with a_b.c,",
+        "creating Queue (q): 504 Gateway Timeout",
+        "timeout while waiting for state to become 'ACTIVE' (last state: 'CREATING')",
+    ] {
+        assert!(changed(log, None), "{log}");
+    }
+    for log in [
+        "the flux capacitor is sad",
+        "Error: 503 Service Unavailable",
+        "Error: unable to create a client",
+    ] {
+        assert!(!changed(log, None), "{log}");
+    }
+    for log in [
+        "│ Error: Unsupported argument\n│\n│   on main.tf line 1, in resource \"a_b\" \"c\":",
+        "│ Error: Something new\n│\n│   on main.tf line 1, in locals:",
+        "│ Error: Error acquiring the state lock\n│ 503 Service Unavailable",
+        "│ Error: 504 Gateway Timeout\n│   with data.a_b.c,",
+        "Initializing the backend...\n│ Error: 504 Gateway Timeout",
+    ] {
+        assert!(
+            !changed(log, None) && !changed(log, Some(Op::Create)),
+            "{log}"
+        );
     }
 }

@@ -33,10 +33,15 @@ fn an_error_with_no_closing_mark_ends() {
 }
 
 #[test]
-fn long_text_is_not_one_pasted_error() {
-    let log = |length| format!("{CAUSE}\n{}", "a".repeat(length));
-    assert_eq!(kinds(&log(16_000)), [Kind::Transient]);
-    assert_eq!(kinds(&log(16_384)), []);
+fn a_bare_error_may_have_any_length() {
+    for length in [16_000, 16_384, 100_000, 3 << 20] {
+        for padding in ["a".repeat(length), "    at a.b(c)\n".repeat(length / 14)] {
+            for log in [format!("{CAUSE}\n{padding}"), format!("{padding}\n{CAUSE}")] {
+                assert_eq!(kinds(&log), [Kind::Transient], "{length}");
+            }
+        }
+    }
+    assert_eq!(kinds(&"odd ".repeat(9000)), [Kind::Unknown]);
 }
 
 #[test]

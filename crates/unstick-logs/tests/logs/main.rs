@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod formats;
+mod input;
 mod limits;
 mod properties;
 
@@ -9,7 +10,7 @@ use unstick_core::Rules;
 use unstick_logs::{Finding, explain};
 
 fn scan(log: &str) -> Vec<Finding> {
-    explain(Rules::builtin(), log.as_bytes(), None)
+    explain(Rules::builtin(), log.as_bytes(), None).unwrap()
 }
 
 /// Each finding as `op address: message`, with `-` for what is not known.

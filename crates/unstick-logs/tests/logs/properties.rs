@@ -30,7 +30,7 @@ proptest! {
         let mut scanner = Scanner::new(Rules::builtin(), None);
         let mut found = Vec::from_iter(log.as_bytes().chunks(size).flat_map(|chunk| scanner.feed(chunk)));
         found.extend(scanner.finish());
-        prop_assert_eq!(found, explain(Rules::builtin(), log.as_bytes(), None));
+        prop_assert_eq!(Ok(found), explain(Rules::builtin(), log.as_bytes(), None));
     }
 
     #[test]
