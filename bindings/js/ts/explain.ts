@@ -109,7 +109,10 @@ export async function* explainStream(
 }
 
 /** `explainStream`, with the repeats of each error gathered as the command gathers them. */
-export async function explainGroups(log: Source, options: ClassifyOptions = {}): Promise<LogGroup[]> {
+export async function explainGroups(
+  log: Source,
+  options: ClassifyOptions = {},
+): Promise<LogGroup[]> {
   const scan = new Scan(options, true);
   try {
     for await (const piece of streamed(log, "the log")) scan.feed(piece);

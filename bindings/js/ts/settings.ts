@@ -16,7 +16,7 @@ interface Place {
   files?: Readonly<Record<string, string>> | undefined;
 }
 
-type Call = <T>(work: (native: Native) => T) => T;
+type NativeCall = <T>(work: (native: Native) => T) => T;
 
 const tidy = (path: string) => path.replace(/(?<=^|\/)\.?\//g, "");
 
@@ -30,13 +30,13 @@ interface Located {
 
 const beside = (file: string, path: string) => file.replace(/[^\\/]*$/, () => path);
 
-function find(call: Call, ancestors: string[], exists: (path: string) => boolean) {
+function find(call: NativeCall, ancestors: string[], exists: (path: string) => boolean) {
   const holds = (depth: number, name: string) => exists(`${ancestors[depth]}/${name}`);
   const depth = call((native) => native.find_settings({ holds }, ancestors.length));
   return depth === undefined ? undefined : `${ancestors[depth]}/unstick.toml`;
 }
 
-function onDisk(call: Call, directory: string): Located | undefined {
+function onDisk(call: NativeCall, directory: string): Located | undefined {
   const files = disk("give the configuration as files");
   const file = files.chosenConfig() ?? find(call, files.ancestors(directory), files.exists);
   if (file === undefined) return undefined;
@@ -44,7 +44,7 @@ function onDisk(call: Call, directory: string): Located | undefined {
 }
 
 function among(
-  call: Call,
+  call: NativeCall,
   files: Readonly<Record<string, string>>,
   directory: string,
 ): Located | undefined {
@@ -71,7 +71,7 @@ function among(
   };
 }
 
-export function readSettings({ directory, files }: Place, call: Call): Settings {
+export function readSettings({ directory, files }: Place, call: NativeCall): Settings {
   const found =
     files != null
       ? among(call, files, directory ?? ".")
@@ -80,7 +80,9 @@ export function readSettings({ directory, files }: Place, call: Call): Settings 
   const { file, read, realPath } = found;
   const text = read(file);
   const [ignore, ignoreAt, failOn, packs] = JSON.parse(
-    call((native) => native.settings(file, text, beside(file, "."), directory ?? ".", { realPath })),
+    call((native) =>
+      native.settings(file, text, beside(file, "."), directory ?? ".", { realPath }),
+    ),
   );
   const lay = (rules: Rules | undefined, pack: string) => {
     const path = pack.startsWith("/") ? pack : beside(file, pack);

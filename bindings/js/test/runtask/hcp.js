@@ -235,7 +235,8 @@ function callback({ response, url, body, run, violate }) {
   const document = JSON.parse(body);
   const faults = faultsOfCallback(document, run.outcomes);
   if (faults.length > 0) return violate(422, faults.join("; "));
-  if (run.results.length > 0) return send(response, 409, { errors: [{ status: "409" }] });
+  // Of the documented answers (200, 401 and 422), this is the one for a status that is not accepted.
+  if (run.results.length > 0) return send(response, 422, { errors: [{ status: "422" }] });
   if (document.data.attributes.status !== "running") run.results.push(document);
   send(response, 200);
 }

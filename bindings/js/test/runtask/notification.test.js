@@ -1,8 +1,19 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { after, afterEach, before, describe, test } from "node:test";
-import { drop, Hcp, HMAC_KEY, loseAnswer, refuse } from "./hcp.js";
+import { createRunTask } from "unstick";
+import {
+  API_TOKEN,
+  drop,
+  Hcp,
+  HMAC_KEY,
+  listen,
+  loseAnswer,
+  NOTIFICATION_KEY,
+  refuse,
+} from "./hcp.js";
 import { RUNTIMES } from "./runtimes.js";
 import { failedLog, REPOSITORY } from "./terraform.js";
 
@@ -60,6 +71,41 @@ async function notify(service, options) {
   assert.doesNotMatch(run.comments.join(), /SECRET/);
   return { event: entry.event, comments: run.comments };
 }
+
+test("a notification is sent only once, so it is taken during a shutdown", async () => {
+  const log = [];
+  const handler = createRunTask({
+    hmacKey: HMAC_KEY,
+    host: hcp.url,
+    notifications: { hmacKey: NOTIFICATION_KEY, apiToken: API_TOKEN },
+    log: (entry) => log.push(entry),
+  });
+  const server = await listen(async (request, response) => {
+    const { url, method, headers } = request;
+    const init = { method, headers, body: await buffer(request) };
+    response.writeHead((await handler(new Request(`http://localhost${url}`, init))).status).end();
+  });
+  let release;
+  const hold = (_, proceed) => {
+    release = proceed;
+  };
+  const [first, second, late] = [{ run: [hold] }, {}, {}].map((faults) =>
+    hcp.run({ failed: "apply", log: taken, faults }),
+  );
+  try {
+    await hcp.notify(server.url, first);
+    await first.until(() => first.count("run"));
+    const closed = handler.close(300);
+    assert.equal(await hcp.notify(server.url, second), 200);
+    release();
+    await closed;
+    assert.deepEqual([first.comments.length, second.comments.length], [1, 1]);
+    assert.equal(await hcp.notify(server.url, late), 503);
+    assert.ok(log.some(({ event, run }) => event === "gave_up" && run === late.id));
+  } finally {
+    server.close();
+  }
+});
 
 for (const [runtime, start] of RUNTIMES) {
   describe(`comments on failed runs, on ${runtime}`, { timeout: 300_000 }, () => {

@@ -203,6 +203,20 @@ for (const [runtime, start] of RUNTIMES) {
       for (const result of await Promise.all(results)) assert.equal(result.outcomes.length, 2);
     });
 
+    test("tells a callback that may have been stored from one that was refused", async () => {
+      for (const [callback, event] of [
+        [[loseAnswer], "unconfirmed"],
+        [[loseAnswer, refuse(401)], "unconfirmed"],
+        [[refuse(409)], "already_final"],
+        [[refuse(422), refuse(422)], "gave_up"],
+      ]) {
+        const run = hcp.run({ ...risky, faults: { callback } });
+        await hcp.deliver(service.url, run);
+        const ends = ["result", "unconfirmed", "already_final", "gave_up"];
+        assert.equal((await service.logged(run, ends)).event, event);
+      }
+    });
+
     test("names the cause of whatever stops the check", async () => {
       const moved = (location) => ({ faults: { plan: [refuse(307, { location })] } });
       const cases = [

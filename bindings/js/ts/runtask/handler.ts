@@ -2,8 +2,8 @@
 
 import { shared } from "../engine.js";
 import { needsWaitUntil } from "../host.js";
-import { causeOf, Fault } from "./faults.js";
-import { Job, Workshop } from "./job.js";
+import { causeOf, RunTaskError } from "./errors.js";
+import { Job, WorkPool } from "./job.js";
 import { Jobs } from "./jobs.js";
 import { commentOn } from "./notification.js";
 import { type RunTaskOptions, type Settings, settle } from "./settings.js";
@@ -39,6 +39,8 @@ interface Work {
 interface Route {
   header: string;
   verifier: Verifier;
+  /** Whether HCP Terraform promises to send a refused request again, perhaps to another replica. */
+  isRedelivered: boolean;
   read(body: Uint8Array): Work | undefined;
 }
 
@@ -54,6 +56,7 @@ function taskRoute({ hmacKey, origin }: Settings): Route {
   return {
     header: "x-tfc-task-signature",
     verifier: new Verifier(hmacKey),
+    isRedelivered: true,
     read(body) {
       const task = readTask(origin, body);
       if (!task) return undefined;
@@ -67,8 +70,9 @@ function notificationRoute(secrets: NonNullable<Settings["notifications"]>): Rou
   return {
     header: "x-tfe-notification-signature",
     verifier: new Verifier(secrets.hmacKey),
+    isRedelivered: false,
     read(body) {
-      const run = shared().call((native) => native.errored_run(body), Fault);
+      const run = shared().call((native) => native.errored_run(body), RunTaskError);
       if (!run) return undefined;
       return { key: run, fields: { run }, run: (job) => commentOn(job, run, secrets.apiToken) };
     },
@@ -77,12 +81,12 @@ function notificationRoute(secrets: NonNullable<Settings["notifications"]>): Rou
 
 class Service {
   readonly jobs = new Jobs();
-  readonly #shop: Workshop;
+  readonly #pool: WorkPool;
   readonly #tasks: Route;
   readonly #notifications: Route | undefined;
 
   constructor(readonly settings: Settings) {
-    this.#shop = new Workshop(settings);
+    this.#pool = new WorkPool(settings);
     this.#tasks = taskRoute(settings);
     this.#notifications = settings.notifications && notificationRoute(settings.notifications);
   }
@@ -101,7 +105,7 @@ class Service {
     try {
       return await this.#receive(route, request, context);
     } catch (error) {
-      return this.#refuse(error instanceof Fault ? 400 : 500, causeOf(error));
+      return this.#refuse(error instanceof RunTaskError ? 400 : 500, causeOf(error));
     }
   }
 
@@ -111,15 +115,20 @@ class Service {
     if (!(await route.verifier.verify(request.headers.get(route.header), body))) {
       return this.#refuse(401, `${route.header} is missing or does not match the HMAC key`);
     }
-    this.#shop.priority.noteDelivery();
+    this.#pool.priority.noteDelivery();
     const work = route.read(body);
     if (!work || this.jobs.knows(work.key)) {
       this.settings.log({ level: "info", event: work ? "repeated" : "verified", ...work?.fields });
       return reply(200, "ok");
     }
-    // HCP Terraform sends a refused request again, perhaps to another replica.
-    if (!this.jobs.hasRoom) return this.#refuse(503, "shutting down, or too many runs are waiting");
-    const job = new Job(this.#shop, work.fields, Boolean(context?.waitUntil));
+    if (!this.jobs.hasRoom(route.isRedelivered)) {
+      const cause = "shutting down, or too many runs are waiting";
+      if (!route.isRedelivered) {
+        this.settings.log({ level: "error", event: "gave_up", ...work.fields, cause });
+      }
+      return this.#refuse(503, cause);
+    }
+    const job = new Job(this.#pool, work.fields, Boolean(context?.waitUntil));
     job.log("info", "accepted");
     const done = this.jobs.start(work.key, job, () => work.run(job));
     context?.waitUntil?.(done);
@@ -137,7 +146,7 @@ async function readBody(request: Request): Promise<Uint8Array<ArrayBuffer> | und
   // Cancelling would close the connection before the refusal is sent.
   const chunks = request.body?.values({ preventCancel: true }) ?? [];
   return gather(chunks, LARGEST_REQUEST).catch(() => {
-    throw new Fault("the body could not be read");
+    throw new RunTaskError("the body could not be read");
   });
 }
 

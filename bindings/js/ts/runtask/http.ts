@@ -2,7 +2,7 @@
 
 import { shared } from "../engine.js";
 import { retry } from "../retry.js";
-import { Fault, RequestFault } from "./faults.js";
+import { RequestError, RunTaskError } from "./errors.js";
 import type { Job } from "./job.js";
 
 const MOST_REDIRECTS = 5;
@@ -43,7 +43,7 @@ export class Client {
         (value) => ({ value }),
         (error: unknown) => {
           // The words of any other error may be the user's, and must not be diagnosed.
-          if (!(error instanceof RequestFault)) return { error };
+          if (!(error instanceof RequestError)) return { error };
           job.doing = `${doing} (${error.message})`;
           job.log("warn", "request_failed", { doing, cause: error.message });
           throw error;
@@ -52,7 +52,9 @@ export class Client {
     const borne = { transient: patience, busy: patience, conflict: patience };
     const options = { idempotent: true, signal, patience: borne };
     const result = await retry(once, options).catch((error: unknown) => {
-      throw error instanceof RequestFault ? new Fault(`${doing} failed: ${error.message}`) : error;
+      throw error instanceof RequestError
+        ? new RunTaskError(`${doing} failed: ${error.message}`)
+        : error;
     });
     if ("error" in result) throw result.error;
     return result.value;
@@ -74,7 +76,7 @@ export class Client {
         status: response.status,
         redirected,
         expectOk() {
-          if (!response.ok) throw RequestFault.of(response);
+          if (!response.ok) throw RequestError.of(response);
         },
         async *chunks() {
           while (reader) {
@@ -105,25 +107,25 @@ export class Client {
       response.body?.cancel().catch(() => {});
       next = { url: this.#storageLink(location, url) };
     }
-    throw new Fault("a download was redirected too many times");
+    throw new RunTaskError("a download was redirected too many times");
   }
 
   #storageLink(location: string, base: string): string {
     const url = URL.canParse(location, base) ? new URL(location, base).href : "";
-    const { origin } = this.job.shop.settings;
+    const { origin } = this.job.pool.settings;
     if (shared().call((native) => native.task_may_follow(origin, url))) return url;
-    throw new Fault("a download was redirected to a link that is not HTTPS");
+    throw new RunTaskError("a download was redirected to a link that is not HTTPS");
   }
 }
 
 /** `pending`, unless the other side stays silent for `seconds`. */
 async function watched<T>(pending: Promise<T>, controller: AbortController, seconds: number) {
-  const giveUp = () => controller.abort(RequestFault.passing(`no answer in ${seconds} seconds`));
+  const giveUp = () => controller.abort(RequestError.passing(`no answer in ${seconds} seconds`));
   const timer = setTimeout(giveUp, seconds * 1000);
   try {
     return await pending;
   } catch (error) {
-    throw controller.signal.aborted ? controller.signal.reason : RequestFault.network(error);
+    throw controller.signal.aborted ? controller.signal.reason : RequestError.network(error);
   } finally {
     clearTimeout(timer);
   }

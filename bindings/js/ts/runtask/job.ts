@@ -1,7 +1,7 @@
 /** The background work for one delivery: its deadline, and its share of the thread. */
 
 import { Engine, type Native } from "../engine.js";
-import { Fault } from "./faults.js";
+import { RunTaskError } from "./errors.js";
 import type { RunTaskLog, Settings } from "./settings.js";
 import { Priority, Queue, type Waiter } from "./turns.js";
 
@@ -20,7 +20,7 @@ const SLICE = 1 << 20;
 const YIELD = { start: 1000, slice: 250 };
 
 /** What the jobs of one handler share. */
-export class Workshop {
+export class WorkPool {
   readonly queue: Queue;
   readonly largeQueue = new Queue(1);
   readonly priority = new Priority();
@@ -43,7 +43,7 @@ export class Workshop {
 }
 
 /** Calls into the instance that a job's objects live in. */
-export type Call = <T>(work: (native: Native) => T) => T;
+export type NativeCall = <T>(work: (native: Native) => T) => T;
 
 /** Another job crashed the instance. */
 class Bystander extends Error {}
@@ -62,34 +62,34 @@ export class Job implements Waiter {
   #unyielded = 0;
 
   constructor(
-    readonly shop: Workshop,
+    readonly pool: WorkPool,
     readonly fields: Record<string, string>,
     underWaitUntil: boolean,
   ) {
     const limits = underWaitUntil ? UNDER_WAIT_UNTIL : ELSEWHERE;
-    this.limits = { ...limits, work: Math.min(limits.work, shop.settings.timeout) };
+    this.limits = { ...limits, work: Math.min(limits.work, pool.settings.timeout) };
     this.expires = this.#began + (this.limits.work + this.limits.report) * 1000;
   }
 
   log(level: RunTaskLog["level"], event: string, fields: Record<string, string> = {}): void {
     const seconds = (Date.now() - this.#began) / 1000;
-    this.shop.settings.log({ level, event, ...this.fields, ...fields, seconds });
+    this.pool.settings.log({ level, event, ...this.fields, ...fields, seconds });
   }
 
   cutShort(why: string): void {
-    this.#controller.abort(new Fault(`${why} while ${this.doing}`));
+    this.#controller.abort(new RunTaskError(`${why} while ${this.doing}`));
   }
 
   /** Runs `task` in its turn and under the deadline, from the start again if it must yield. */
-  async work<T>(task: (engine: Engine, call: Call) => Promise<T>): Promise<T> {
+  async work<T>(task: (engine: Engine, call: NativeCall) => Promise<T>): Promise<T> {
     const { work } = this.limits;
     const timer = setTimeout(() => this.cutShort(`its ${work} seconds ran out`), work * 1000);
     try {
-      this.shop.queue.join(this);
-      await this.shop.priority.giveWay(YIELD.start);
-      await this.shop.queue.enter(this);
+      this.pool.queue.join(this);
+      await this.pool.priority.giveWay(YIELD.start);
+      await this.pool.queue.enter(this);
       for (;;) {
-        const { engine } = this.shop;
+        const { engine } = this.pool;
         try {
           return await task(engine, (work) => this.#call(engine, work));
         } catch (error) {
@@ -100,20 +100,20 @@ export class Job implements Waiter {
       }
     } finally {
       clearTimeout(timer);
-      this.shop.queue.leave(this);
-      this.shop.largeQueue.leave(this);
+      this.pool.queue.leave(this);
+      this.pool.largeQueue.leave(this);
     }
   }
 
   /** Goes on only as the one large job. Otherwise the task unwinds, to wait holding nothing. */
   becomeLarge(): void {
-    if (!this.shop.largeQueue.admits(this)) throw new Outgrown();
+    if (!this.pool.largeQueue.admits(this)) throw new Outgrown();
   }
 
   async #awaitLargeTurn(): Promise<void> {
     this.doing = "waiting behind other large runs";
-    this.shop.queue.leave(this);
-    await this.shop.largeQueue.enter(this);
+    this.pool.queue.leave(this);
+    await this.pool.largeQueue.enter(this);
   }
 
   /** Ends the job if `work` takes the instance past its share of memory, before the platform does. */
@@ -122,13 +122,13 @@ export class Job implements Waiter {
     const before = memory.buffer.byteLength;
     const result = this.#call(engine, work);
     if (memory.buffer.byteLength <= Math.max(before, this.limits.memory * 1e6)) return result;
-    this.shop.retire(engine);
-    throw new Fault(`it needs more than ${this.limits.memory} MB of memory`);
+    this.pool.retire(engine);
+    throw new RunTaskError(`it needs more than ${this.limits.memory} MB of memory`);
   }
 
   #call<T>(engine: Engine, work: (native: Native) => T): T {
     if (engine.crashed) throw new Bystander();
-    return engine.call(work, Fault);
+    return engine.call(work, RunTaskError);
   }
 
   /** Lets other requests in once enough `bytes` have been worked through, or now if none given. */
@@ -136,7 +136,7 @@ export class Job implements Waiter {
     this.#unyielded += bytes;
     if (this.#unyielded < SLICE) return;
     this.#unyielded = 0;
-    await this.shop.priority.giveWay(YIELD.slice);
+    await this.pool.priority.giveWay(YIELD.slice);
     this.signal.throwIfAborted();
   }
 }

@@ -1,6 +1,6 @@
 /** The jobs under way, and those just done, so that a redelivery starts no second one. */
 
-import { causeOf } from "./faults.js";
+import { causeOf } from "./errors.js";
 import type { Job } from "./job.js";
 
 const MOST_PENDING = 1000;
@@ -10,14 +10,18 @@ export class Jobs {
   readonly #pending = new Map<string, { job: Job; done: Promise<void> }>();
   readonly #finished = new Set<string>();
   closing = false;
+  #graceIsOver = false;
 
   knows(key: string): boolean {
     this.#forgetExpired();
     return this.#pending.has(key) || this.#finished.has(key);
   }
 
-  get hasRoom(): boolean {
-    return !this.closing && this.#pending.size < MOST_PENDING;
+  /** Work that will not be sent again has room of its own, and is taken until the grace ends. */
+  hasRoom(isRedelivered: boolean): boolean {
+    return isRedelivered
+      ? !this.closing && this.#pending.size < MOST_PENDING
+      : !this.#graceIsOver && this.#pending.size < 2 * MOST_PENDING;
   }
 
   /** The promise never rejects. A job that fails is forgotten, so a redelivery can try again. */
@@ -34,11 +38,13 @@ export class Jobs {
 
   async close(grace: number): Promise<void> {
     this.closing = true;
-    const pending = [...this.#pending.values()];
     const timer = setTimeout(() => {
-      for (const { job } of pending) job.cutShort("the service was shut down");
+      this.#graceIsOver = true;
+      for (const { job } of this.#pending.values()) job.cutShort("the service was shut down");
     }, grace * 1000);
-    await Promise.all(pending.map(({ done }) => done));
+    // The iterator also reaches the jobs that start in the meantime.
+    for (const { done } of this.#pending.values()) await done;
+    this.#graceIsOver = true;
     clearTimeout(timer);
   }
 

@@ -2,9 +2,9 @@
 
 import type { Engine } from "../engine.js";
 import { nativeRules } from "../rules.js";
-import { Fault } from "./faults.js";
+import { RunTaskError } from "./errors.js";
 import { type Answer, Client } from "./http.js";
-import type { Call, Job } from "./job.js";
+import type { Job, NativeCall } from "./job.js";
 import { gather } from "./streams.js";
 import { sleep } from "./turns.js";
 
@@ -26,10 +26,10 @@ class Run {
     readonly job: Job,
     id: string,
     readonly token: string,
-    readonly call: Call,
+    readonly call: NativeCall,
   ) {
     this.#client = new Client(job);
-    this.#url = `${job.shop.settings.origin}/api/v2/runs/${id}`;
+    this.#url = `${job.pool.settings.origin}/api/v2/runs/${id}`;
   }
 
   /** Returns the event to log. */
@@ -49,7 +49,7 @@ class Run {
     const { job, call } = this;
     const client = this.#client;
     const run = await client.persist("reading the run", () => this.#get("?include=plan,apply"));
-    const { rules, origin } = job.shop.settings;
+    const { rules, origin } = job.pool.settings;
     const log = call((native) => new native.FailedLog(nativeRules(engine, rules), origin, run));
     const read = async (answer: Answer) => {
       answer.expectOk();
@@ -78,14 +78,14 @@ class Run {
       const found = this.call((native) => native.has_commented(page));
       if (found !== undefined) return found;
     }
-    throw new Fault("the run has too many comments to look through");
+    throw new RunTaskError("the run has too many comments to look through");
   }
 
   #get(path: string): Promise<Uint8Array> {
     return this.#client.exchange({ url: this.#url + path, token: this.token }, async (answer) => {
       answer.expectOk();
       const body = await gather(answer.chunks(), LARGEST_DOCUMENT);
-      if (!body) throw new Fault(`an answer was larger than ${LARGEST_DOCUMENT >> 20} MiB`);
+      if (!body) throw new RunTaskError(`an answer was larger than ${LARGEST_DOCUMENT >> 20} MiB`);
       return body;
     });
   }

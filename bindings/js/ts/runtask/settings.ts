@@ -46,7 +46,10 @@ export interface Settings {
 }
 
 const KNOWN = "hmacKey host notifications failOn ignore rules timeout concurrency log".split(" ");
-/** With the time for the callback, this stays inside HCP Terraform's ten minutes. */
+/**
+ * With the time for the callback, this stays inside the ten minutes that a task's token lasts.
+ * `running` updates would keep the task open for an hour, but are not said to renew the token.
+ */
 const LONGEST_TIMEOUT = 420;
 
 export function settle(options: RunTaskOptions): Settings {

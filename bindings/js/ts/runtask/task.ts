@@ -2,19 +2,22 @@
 
 import { type Native, shared } from "../engine.js";
 import { nativeRules } from "../rules.js";
-import { causeOf, Fault, RequestFault } from "./faults.js";
+import { causeOf, RequestError, RunTaskError } from "./errors.js";
 import { type Answer, Client } from "./http.js";
-import type { Call, Job } from "./job.js";
+import type { Job, NativeCall } from "./job.js";
 import { gunzip, NotGzip } from "./streams.js";
 
 interface Checking {
   inspection: Native["Inspection"]["prototype"];
-  call: Call;
+  call: NativeCall;
   /** For a call that can take memory. It returns whether there is more to do. */
   grow(step: () => boolean): boolean;
 }
 
 type Callback = [status: string, message: string, body: string, bareBody: string];
+
+/** What became of a callback, as the log calls it. */
+type Delivery = "result" | "already_final" | "unconfirmed";
 
 export interface Task {
   id: string;
@@ -27,7 +30,7 @@ export interface Task {
 
 /** The task in a signed request, or undefined for the registration probe. */
 export function readTask(origin: string, request: Uint8Array): Task | undefined {
-  const json = shared().call((native) => native.task_read(origin, request), Fault);
+  const json = shared().call((native) => native.task_read(origin, request), RunTaskError);
   if (json === undefined) return undefined;
   const [id, run, stage, token, callbackUrl] = JSON.parse(json);
   return { id, run, stage, token, callbackUrl, request };
@@ -44,7 +47,7 @@ export async function runTask(job: Job, task: Task): Promise<void> {
 }
 
 function inspect(job: Job, task: Task): Promise<string> {
-  const { rules, origin, failOn, ignore } = job.shop.settings;
+  const { rules, origin, failOn, ignore } = job.pool.settings;
   return job.work(async (engine, call) => {
     const known = nativeRules(engine, rules);
     const inspection = call((n) => new n.Inspection(known, origin, failOn, ignore, task.request));
@@ -75,7 +78,7 @@ async function download(job: Job, task: Task, into: Checking, index: number): Pr
 
   async function read(answer: Answer): Promise<void> {
     if (answer.status === 404 && !answer.redirected) return call(() => inspection.absent());
-    if (answer.status === 204) throw RequestFault.passing("it is not finished");
+    if (answer.status === 204) throw RequestError.passing("it is not finished");
     answer.expectOk();
     begin();
     const raw = answer.chunks();
@@ -98,22 +101,32 @@ async function callBack(job: Job, task: Task, [status, message, full, bare]: Cal
   // Not the job's own signal: a job that was cut short must still report.
   const signal = AbortSignal.timeout(Math.max(job.expires - Date.now(), 1000));
   const client = new Client(job, signal, job.limits.silence / 2);
+  /** Whether an earlier try may have been stored although it failed. */
+  let inDoubt = false;
   const send = (body: string) => {
     const outgoing = { url: task.callbackUrl, token: task.token, method: "PATCH", body } as const;
-    return client.exchange(outgoing, (answer): Promise<number> | number => {
+    return client.exchange(outgoing, (answer): Promise<Delivery> | Delivery => {
       if ([400, 413, 422].includes(answer.status) && body !== bare) {
         job.log("warn", "outcomes_refused");
         return send(bare);
       }
-      // The result is already final: an answer to us was lost, or another replica came first.
-      if (answer.status !== 409) answer.expectOk();
-      return answer.status;
+      // The API documents no answer for a result that is final already. It has 422 for a status
+      // that it does not accept and 401 for a token that it does not; go-tfe's schema has 409.
+      if (answer.status === 409) return "already_final";
+      if (inDoubt && [401, 422].includes(answer.status)) return "unconfirmed";
+      answer.expectOk();
+      return "result";
     });
   };
-  const answer = await client
-    .persist("calling back", () => send(full), job.limits.report)
-    .catch((error: unknown) => {
-      throw signal.aborted ? new Fault(`time ran out while ${job.doing}`) : error;
+  const attempt = () =>
+    send(full).catch((error: unknown) => {
+      inDoubt ||= error instanceof RequestError && error.status >= 500;
+      throw error;
     });
-  job.log("info", answer === 409 ? "already_final" : "result", { status, message });
+  const delivery = await client
+    .persist("calling back", attempt, job.limits.report)
+    .catch((error: unknown) => {
+      throw signal.aborted ? new RunTaskError(`time ran out while ${job.doing}`) : error;
+    });
+  job.log(delivery === "unconfirmed" ? "warn" : "info", delivery, { status, message });
 }

@@ -1,10 +1,10 @@
 /** The errors whose messages may be shown. Any other can quote a link, a token or a plan. */
 
 /** A cause in our own words. */
-export class Fault extends Error {}
+export class RunTaskError extends Error {}
 
 /** A failed request, in the shape that `retry` diagnoses. */
-export class RequestFault extends Fault {
+export class RequestError extends RunTaskError {
   constructor(
     message: string,
     readonly status: number,
@@ -13,27 +13,27 @@ export class RequestFault extends Fault {
     super(message);
   }
 
-  static of(response: Response): RequestFault {
+  static of(response: Response): RequestError {
     const wait = response.headers.get("retry-after");
     const headers = wait ? { "retry-after": wait } : {};
-    return new RequestFault(`HTTP ${response.status}`, response.status, headers);
+    return new RequestError(`HTTP ${response.status}`, response.status, headers);
   }
 
   /** No answer at all. Runtimes word that in many ways, so it is diagnosed as a 503 would be. */
-  static passing(message: string): RequestFault {
-    return new RequestFault(message, 503);
+  static passing(message: string): RequestError {
+    return new RequestError(message, 503);
   }
 
-  static network(error: unknown): RequestFault {
+  static network(error: unknown): RequestError {
     const code = String((error as { cause?: { code?: unknown } })?.cause?.code);
-    return RequestFault.passing(
+    return RequestError.passing(
       `the connection failed${/^[A-Z_]+$/.test(code) ? ` (${code})` : ""}`,
     );
   }
 }
 
 export function causeOf(error: unknown): string {
-  if (error instanceof Fault) return error.message;
+  if (error instanceof RunTaskError) return error.message;
   const { name, cause } = (error ?? {}) as Partial<Error>;
   const panic = /^panic at \S+$/.exec(cause instanceof Error ? cause.message : "");
   const detail = panic?.[0] ?? (cause instanceof Error ? cause.name : name);
