@@ -83,7 +83,7 @@ def test_a_plan_is_not_taken_for_a_log_without_errors(workspace):
         done = run(log=given.encode())
         assert (done.returncode, done.stdout) == (1, b"")
         assert cause in done.stderr
-    assert "1 planned resource" in ws.unstick("check", "--plan=-", input=copied).expect().stdout
+    assert "plan of 1 resource" in ws.unstick("check", "--plan=-", input=copied).expect().stdout
     assert "text that `plan` prints" in ws.unstick("check", "--plan=-", input=text).expect(2).stderr
 
 
