@@ -118,7 +118,11 @@ impl InFlight {
 
     /// Whether its sleeps and questions must end at [`Scheduler::save_at`].
     pub fn is_waiting(&self) -> bool {
-        self.failures.is_some() && !matches!(self.stage, Stage::Probing(_, Purpose::NameAfter))
+        match self.stage {
+            Stage::HoldingBack => true,
+            Stage::Probing(_, Purpose::NameAfter) => false,
+            _ => self.failures.is_some(),
+        }
     }
 
     /// The step that follows from `event`, which answers the previous step.
@@ -140,6 +144,13 @@ impl InFlight {
             failures.guard.note_time_passed();
         }
         match (std::mem::replace(&mut self.stage, Stage::Waiting), event) {
+            // A call that has not been sent has no error to give the engine.
+            (Stage::HoldingBack, CallEvent::Slept | CallEvent::TimeToSave)
+                if self.failures.is_none() =>
+            {
+                at.scheduler.note_working(self.number, self.target.op());
+                self.prepare(at)
+            }
             (Stage::HoldingBack, CallEvent::Slept) => self.prepare(at),
             (
                 Stage::Sending {
@@ -199,8 +210,12 @@ impl InFlight {
                 .pace(call.type_name())
                 .admit(at.now, f64::INFINITY),
         };
+        let Some(delay) = delay else {
+            return self.prepare(at);
+        };
+        at.scheduler.note_waiting(self.number, at.now);
         self.stage = Stage::HoldingBack;
-        delay.map_or_else(|| self.prepare(at), CallStep::HoldBack)
+        CallStep::HoldBack(delay)
     }
 
     /// Takes the look that must come just before the call is sent, if there is one.
@@ -259,7 +274,7 @@ impl InFlight {
 
     /// `free_at` is when the attempt was sent, if a look had just found the name free.
     fn on_failure(&mut self, at: &mut Moment, last: Attempt, free_at: Option<f64>) -> CallStep {
-        at.scheduler.note_failure(self.number, at.now);
+        at.scheduler.note_waiting(self.number, at.now);
         let op = self.target.op();
         let made = op == Op::Create && last.object.is_some();
         let is_lost = |sent_at: &f64| {
@@ -476,6 +491,10 @@ impl InFlight {
             (_, Finding::Failed(it)) if it.kind == Kind::StaleCredentials => {
                 self.stop(at, Stop::Credentials, "the credentials went stale")
             }
+            (_, Finding::Failed(it)) if it.healable => {
+                let why = format!("the resource could not be read in time ({})", it.kind);
+                self.stop(at, Stop::Deadline, &why)
+            }
             _ => {
                 let why = "the resource could not be read, so the call was not sent again";
                 self.stop(at, Stop::NoEvidence, why)
@@ -541,9 +560,12 @@ impl InFlight {
         limits.reduce(f64::min).unwrap_or_default().max(LOOK)
     }
 
-    /// What tells the cause of the last failure from others. Calls share it by their rule.
-    fn cause(&self) -> Option<&str> {
-        self.failures.as_ref()?.last.diagnosis.rule.as_deref()
+    /// The cause of the last failure, which calls share if they have the same rule and deadlines.
+    fn cause(&self) -> Option<String> {
+        let Diagnosis { rule, kind, .. } = &self.failures.as_ref()?.last.diagnosis;
+        let settings = &self.target.settings;
+        let deadlines = (settings.timeout, settings.patience.get(kind));
+        Some(format!("{} {deadlines:?}", rule.as_ref()?))
     }
 
     fn sleep(&mut self, at: &mut Moment, mut pause: Pause) -> CallStep {
@@ -572,17 +594,23 @@ impl InFlight {
             pause.limit = pause.limit.min(FOREIGN_PROPAGATION);
         }
         // A wait with no kind is for the result of this call alone.
-        let Some(cause) = self.cause().filter(|_| pause.kind.is_some()) else {
+        let is_spent =
+            pause.kind.is_some() && self.cause().is_some_and(|it| at.scheduler.is_spent(&it));
+        let why = if is_spent {
+            format!(
+                "gave up on waiting for {}, as another call already has",
+                pause.reason
+            )
+        } else if pause.waited >= pause.limit {
+            format!(
+                "gave up after {:.0}s of waiting for {}",
+                pause.waited, pause.reason
+            )
+        } else {
+            pause.seconds = pause.seconds.min(pause.limit - pause.waited);
             return CallStep::Sleep(pause);
         };
-        let reason = pause.reason.clone();
-        match at.scheduler.share_deadline(cause, pause, at.now) {
-            Ok(pause) => CallStep::Sleep(pause),
-            Err(waited) => {
-                let why = format!("gave up after {waited:.0}s of waiting for {reason}");
-                self.stop(at, Stop::Deadline, &why)
-            }
-        }
+        self.stop(at, Stop::Deadline, &why)
     }
 
     fn outcome_so_far(&self, now: f64) -> Option<Outcome> {
@@ -625,8 +653,13 @@ impl InFlight {
 
     fn finish(&mut self, at: &mut Moment, ending: Ending, outcome: Option<Outcome>) -> CallStep {
         let (op, healed) = (self.target.op(), ending == Ending::Healed);
-        if let Some(cause) = self.cause().filter(|_| healed) {
-            at.scheduler.note_cured(cause);
+        let gave_up = outcome
+            .as_ref()
+            .is_some_and(|it| it.stop == Some(Stop::Deadline));
+        match self.cause() {
+            Some(cause) if healed => at.scheduler.note_cured(&cause),
+            Some(cause) if gave_up => at.scheduler.note_spent(cause),
+            _ => {}
         }
         let failures = self.failures.take();
         let left_object = failures.as_ref().is_some_and(|it| it.last.object.is_some());

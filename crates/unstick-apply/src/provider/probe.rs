@@ -37,6 +37,10 @@ pub(super) enum Finding {
     TimedOut,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "each is used at once, and never stored"
+)]
 pub(super) enum ProbeStep {
     Ask(Question),
     /// Sleep, and then call [`Probe::start`] again.

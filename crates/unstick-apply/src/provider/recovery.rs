@@ -56,6 +56,10 @@ pub enum RecoveryStep {
 }
 
 /// What came of a [`RecoveryStep`].
+#[expect(
+    clippy::large_enum_variant,
+    reason = "each is used at once, and never stored"
+)]
 pub enum RecoveryEvent {
     /// The provider was configured, or a question was put.
     Answered(Answer),

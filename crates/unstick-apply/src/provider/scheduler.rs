@@ -16,17 +16,6 @@ use super::incident::Ending;
 const SLOT_GRACE: f64 = 3.0;
 /// Seconds for which a run that has only failed calls left may keep a create unsaved.
 const SAVE_GRACE: f64 = 2.0;
-/// Seconds with nobody waiting for a cause, after which it counts as over.
-const CAUSE_GAP: f64 = 30.0;
-
-/// A cause that calls are waiting for.
-#[derive(Debug, Clone, Copy)]
-struct Cause {
-    since: f64,
-    until: f64,
-    /// Whether a call has given up on it.
-    is_spent: bool,
-}
 
 /// What the calls of one command share.
 #[derive(Default)]
@@ -39,17 +28,19 @@ pub struct Scheduler {
     changes: u64,
     /// The count of changes when each object last gave its slot back.
     gave_way_at: BTreeMap<String, u64>,
-    causes: BTreeMap<String, Cause>,
+    /// The causes that a call has waited for until its deadline.
+    spent: BTreeSet<String>,
     paces: BTreeMap<String, Pace>,
     run: CurrentRun,
 }
 
 #[derive(Default)]
 struct CurrentRun {
-    /// The calls that have not failed so far.
+    /// The calls that are on their first try.
     working: BTreeMap<u64, Op>,
-    failing: BTreeSet<u64>,
-    /// Since when all open calls have been failing ones.
+    /// The calls that have failed, or that hold back for one that has.
+    waiting: BTreeSet<u64>,
+    /// Since when all open calls have been waiting ones.
     idle_since: Option<f64>,
     /// Whether a resource has been made that the stored state may lack.
     has_unsaved: bool,
@@ -98,21 +89,26 @@ impl Scheduler {
 
     pub(super) fn begin(&mut self, op: Op) -> u64 {
         self.calls += 1;
-        self.run.working.insert(self.calls, op);
-        self.run.idle_since = None;
+        self.note_working(self.calls, op);
         self.calls
     }
 
-    pub(super) fn note_failure(&mut self, call: u64, now: f64) {
+    pub(super) fn note_working(&mut self, call: u64, op: Op) {
+        self.run.waiting.remove(&call);
+        self.run.working.insert(call, op);
+        self.run.idle_since = None;
+    }
+
+    pub(super) fn note_waiting(&mut self, call: u64, now: f64) {
         self.run.working.remove(&call);
-        self.run.failing.insert(call);
+        self.run.waiting.insert(call);
         self.note_idleness(now);
     }
 
     /// Notes that a call goes back to the engine. `made` says whether it leaves a new resource.
     pub(super) fn end(&mut self, call: u64, op: Op, succeeded: bool, made: bool, now: f64) {
         self.run.working.remove(&call);
-        self.run.failing.remove(&call);
+        self.run.waiting.remove(&call);
         self.run.is_lost |= !succeeded;
         // A refresh finds an update or a delete again, but not a create.
         self.run.has_unsaved |= made && self.saves_late;
@@ -128,7 +124,7 @@ impl Scheduler {
     }
 
     fn note_idleness(&mut self, now: f64) {
-        let is_idle = self.run.working.is_empty() && !self.run.failing.is_empty();
+        let is_idle = self.run.working.is_empty() && !self.run.waiting.is_empty();
         self.run.idle_since = is_idle.then(|| self.run.idle_since.unwrap_or(now));
     }
 
@@ -150,7 +146,7 @@ impl Scheduler {
     pub(super) fn needs_slot(&mut self, object: impl FnOnce() -> String, pause: &Pause) -> bool {
         matches!(pause.kind, Some(Kind::InUse | Kind::Propagation))
             && pause.waited >= SLOT_GRACE
-            && self.slots.is_some_and(|all| self.run.failing.len() >= all)
+            && self.slots.is_some_and(|all| self.run.waiting.len() >= all)
             && self.gave_way_at.insert(object(), self.changes) != Some(self.changes)
     }
 
@@ -160,36 +156,18 @@ impl Scheduler {
         self.paces.entry(provider.to_owned()).or_default()
     }
 
-    /// Counts `pause` against the one deadline of `cause`. The result is the pause as that
-    /// deadline allows it, or else the seconds that have been spent on the cause.
-    pub(super) fn share_deadline(
-        &mut self,
-        cause: &str,
-        mut pause: Pause,
-        now: f64,
-    ) -> Result<Pause, f64> {
-        let fresh = Cause {
-            since: now - pause.waited,
-            until: now,
-            is_spent: false,
-        };
-        let shared = self.causes.entry(cause.to_owned()).or_insert(fresh);
-        if !shared.is_spent && now > shared.until + CAUSE_GAP {
-            *shared = fresh;
-        }
-        pause.waited = pause.waited.max(now - shared.since);
-        if pause.waited >= pause.limit {
-            shared.is_spent = true;
-            return Err(pause.waited);
-        }
-        pause.seconds = pause.seconds.min(pause.limit - pause.waited);
-        shared.until = shared.until.max(now + pause.seconds);
-        Ok(pause)
+    /// Notes that a call has given up on `cause`, so that no other need wait for it as long again.
+    pub(super) fn note_spent(&mut self, cause: String) {
+        self.spent.insert(cause);
     }
 
     /// Notes that a call got past `cause`, so that the others may yet.
     pub(super) fn note_cured(&mut self, cause: &str) {
-        self.causes.remove(cause);
+        self.spent.remove(cause);
+    }
+
+    pub(super) fn is_spent(&self, cause: &str) -> bool {
+        self.spent.contains(cause)
     }
 }
 
@@ -209,7 +187,7 @@ mod tests {
 
     fn fail(scheduler: &mut Scheduler, now: f64) {
         let call = scheduler.begin(Op::Delete);
-        scheduler.note_failure(call, now);
+        scheduler.note_waiting(call, now);
     }
 
     fn create(scheduler: &mut Scheduler, now: f64) {
@@ -245,19 +223,5 @@ mod tests {
             scheduler.begin(Op::Create);
             assert_eq!(scheduler.save_at(), None, "the run would go on");
         }
-    }
-
-    #[test]
-    fn a_later_call_gets_only_what_is_left_of_its_causes_deadline() {
-        let mut scheduler = Scheduler::default();
-        let share =
-            |it: &mut Scheduler, now| it.share_deadline("down", pause(Kind::Transient, 0.0), now);
-        for now in [0.0, 25.0, 50.0] {
-            assert_eq!(share(&mut scheduler, now).unwrap().waited, now);
-        }
-        assert_eq!(share(&mut scheduler, 60.0), Err(60.0));
-        assert!(share(&mut scheduler, 600.0).is_err());
-        scheduler.note_cured("down");
-        assert!(share(&mut scheduler, 601.0).is_ok());
     }
 }

@@ -169,7 +169,10 @@ impl<'a> Sequence<'a> {
             (Stage::ReadingApproval(mut ended), RunEvent::PlanRead(read)) => {
                 let (plan, basis) = *read;
                 context.approval = Some(Approval::new(plan, basis));
-                updates::note_approval(context);
+                // A plan that the engine never began may be older than the notes.
+                if !ended.failed() || !ended.progress.is_empty() {
+                    updates::note_approval(context);
+                }
                 ended.find_faults(context, None);
                 self.review(*ended, None)
             }

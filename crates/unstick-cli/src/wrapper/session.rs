@@ -82,7 +82,9 @@ impl<'a> Session<'a> {
             }
         };
         self.runner.signals.set_hook(None);
-        self.runner.middleware.take().map(Middleware::shutdown);
+        if let Some(middleware) = self.runner.middleware.take() {
+            middleware.shutdown();
+        }
         let Runner {
             console,
             mask,
