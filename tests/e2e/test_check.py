@@ -147,6 +147,33 @@ def test_fix_never_makes_the_engine_print_what_a_provider_marks_as_sensitive(wor
     assert "aHVudGVyMg" not in "".join(space.plain(*it).expect().output for it in commands)
 
 
+@one_engine
+def test_fix_in_a_modules_own_directory_knows_what_its_callers_pass(workspace):
+    space = workspace(init=False)
+    (space.dir / ".git").mkdir()
+    module = space.write(
+        "modules/head/main.tf",
+        """
+        variable "note" {}
+        resource "terraform_data" "head" {
+          provisioner "local-exec" {
+            when    = destroy
+            command = "echo ${var.note}"
+          }
+        }
+        """,
+    )
+    before = module.read_text()
+    call = 'module "head" {\n  source = "../modules/head"\n  note = %s\n}\n'
+    space.write("broken/main.tf", "not read {")
+    space.write("prod/main.tf", call % "local_sensitive_file.note.content")
+    told = space.unstick("check", "--fix", cwd=module.parent).expect(1).stderr
+    assert "module.head.terraform_data.head" in told and "sensitive" in told
+    assert module.read_text() == before
+    space.write("prod/main.tf", call % '"plain"')
+    space.unstick("check", "--fix", "modules/head").expect()
+
+
 def marks_sensitive(schema):
     """Whether an attribute's or a block's schema marks any part of it as sensitive."""
     inner = schema.get("block") or schema.get("nested_type") or {}

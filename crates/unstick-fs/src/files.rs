@@ -2,9 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use unstick_check::{Configuration, MAX_FILE_BYTES};
+use unstick_check::{Configuration, Loader, MAX_FILE_BYTES};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::error::Error;
 
@@ -25,8 +26,37 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
         .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()))
 }
 
+/// The directory of each configuration file beneath `top`, except in hidden and `excluded` ones.
+pub fn modules_beneath(
+    top: &Path,
+    excluded: &[PathBuf],
+) -> impl Iterator<Item = Result<PathBuf, Error>> {
+    let is_wanted = |entry: &DirEntry| {
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.depth() == 0
+            || !(is_hidden || excluded.iter().any(|path| entry.path().ends_with(path)))
+    };
+    let entries = WalkDir::new(top).into_iter().filter_entry(is_wanted);
+    entries.filter_map(|entry| match entry.map(DirEntry::into_path) {
+        Ok(path) if Configuration::reads(&portable(&path)) && path.is_file() => {
+            Some(Ok(path.parent()?.to_owned()))
+        }
+        Ok(_) => None,
+        Err(error) => Some(Err(Error::reading(top)(error.into()))),
+    })
+}
+
+/// Reads the modules in `roots`, and the local modules that they call.
+pub fn load_modules(roots: &[PathBuf]) -> Result<Configuration, Error> {
+    let mut loader = Loader::new(roots.iter().map(|root| portable(root)));
+    while let Some(directory) = loader.wanted() {
+        loader.supply(module_files(Path::new(directory))?)?;
+    }
+    Ok(loader.finish()?)
+}
+
 /// The name and text of each configuration file in `directory`, and none if it is missing.
-pub fn module_files(directory: &Path) -> Result<Vec<(String, String)>, Error> {
+fn module_files(directory: &Path) -> Result<Vec<(String, String)>, Error> {
     let entries = match fs::read_dir(directory) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.map_err(Error::reading(directory))?,

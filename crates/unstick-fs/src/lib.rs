@@ -5,6 +5,7 @@
 //! [`read_plan`] give the plan to check with it, and [`read_log`] finds the errors in a log. Every
 //! decision is made by `unstick-check` and `unstick-logs`.
 
+mod callers;
 mod error;
 mod files;
 mod project;

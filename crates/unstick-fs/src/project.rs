@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use unstick_check::{self as check, Configuration, Fix, FixNote, Input, Loader, Plan, Report};
-use walkdir::{DirEntry, WalkDir};
+use unstick_check::{self as check, Configuration, Fix, FixNote, Input, Plan, Report};
 
+use crate::callers::decline_for_callers;
 use crate::error::Error;
-use crate::files::{module_files, portable, replace};
+use crate::files::{load_modules, modules_beneath, portable, replace};
 use crate::setup::Setup;
 
 /// What to check, and the settings to check it under.
@@ -46,22 +46,11 @@ impl Project {
 
     /// Takes every module at or beneath the roots for a root, except hidden and `excluded` ones.
     pub fn recurse(&mut self, excluded: &[PathBuf]) -> Result<(), Error> {
-        let is_left_out = |entry: &DirEntry| {
-            entry.file_name().as_encoded_bytes().starts_with(b".")
-                || excluded.iter().any(|path| entry.path().ends_with(path))
-        };
-        let mut found = BTreeSet::new();
-        for top in &self.roots {
-            let entries = WalkDir::new(top).into_iter();
-            for entry in entries.filter_entry(|entry| entry.depth() == 0 || !is_left_out(entry)) {
-                let path = entry
-                    .map_err(|error| Error::reading(top)(error.into()))?
-                    .into_path();
-                if Configuration::reads(&portable(&path)) && path.is_file() {
-                    found.extend(path.parent().map(Path::to_owned));
-                }
-            }
-        }
+        let all = self
+            .roots
+            .iter()
+            .flat_map(|top| modules_beneath(top, excluded));
+        let found = all.collect::<Result<BTreeSet<_>, _>>()?;
         if found.is_empty() {
             return Err(Error::NoModules);
         }
@@ -71,11 +60,7 @@ impl Project {
 
     /// Reads the roots and the local modules that they call.
     pub fn configuration(&self) -> Result<Configuration, Error> {
-        let mut loader = Loader::new(self.roots.iter().map(|root| portable(root)));
-        while let Some(directory) = loader.wanted() {
-            loader.supply(module_files(Path::new(directory))?)?;
-        }
-        Ok(loader.finish()?)
+        load_modules(&self.roots)
     }
 
     /// The same for a plan, which can be checked from a directory that has no configuration.
@@ -109,7 +94,8 @@ impl Project {
     /// Rewrites illegal destroy-time provisioners, and tells of each once its file is written.
     pub fn fix(&self, tell: impl Fn(&FixNote)) -> Result<Fix, Error> {
         let configuration = self.configuration()?;
-        let fix = check::fix(&configuration, &self.setup.rules, &self.setup.config.check);
+        let mut fix = check::fix(&configuration, &self.setup.rules, &self.setup.config.check);
+        decline_for_callers(&mut fix, &self.home, &self.setup.rules);
         // A symbolic link can put one file in several modules, so all are read before any is written.
         for (path, seen) in configuration
             .sources()

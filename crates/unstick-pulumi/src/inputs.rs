@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use unstick_core::secrets::is_credential_name;
 
 /// What a preview shows in place of a value that is not known yet.
 const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
@@ -82,7 +83,7 @@ pub(crate) fn only_credentials_differ(name: &str, approved: &Value, new: &Value)
         (Value::String(old), Value::String(new)) if name.eq_ignore_ascii_case("kubeconfig") => {
             without_credentials(old) == without_credentials(new)
         }
-        _ => is_credential(name),
+        _ => is_credential_name(name),
     }
 }
 
@@ -92,27 +93,12 @@ fn without_credentials(kubeconfig: &str) -> Vec<String> {
     let is_login = |line: &&str| {
         let (key, value) = line.split_once(": ").unwrap_or_default();
         let key = key.trim_matches([' ', '"']);
-        let renewed = ["client-key-data", "client-certificate-data", "expiry"];
-        (is_credential(key) || renewed.contains(&key)) && !value.contains(": ")
+        let renewed = ["client-key-data", "expiry"];
+        (is_credential_name(key) || renewed.contains(&key)) && !value.contains(": ")
     };
     let lines = json.as_deref().unwrap_or(kubeconfig).lines();
     lines
         .filter(|line| !is_login(line))
         .map(String::from)
         .collect()
-}
-
-/// Whether a provider's input of this name says who calls, rather than what is changed.
-fn is_credential(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    [
-        "token",
-        "password",
-        "secret",
-        "secretkey",
-        "accesskey",
-        "credentials",
-    ]
-    .iter()
-    .any(|word| name.ends_with(word))
 }

@@ -77,16 +77,7 @@ fn try_run(args: &Args, options: &Options) -> anyhow::Result<u8> {
         project.recurse(&args.exclude)?;
     }
     if args.fix {
-        // What is declined stays a finding, which gives the reason.
-        project.fix(
-            |FixNote {
-                 address,
-                 file,
-                 message,
-             }| {
-                let _ = writeln!(io::stderr(), "Fixed {address} in {file}. {message}");
-            },
-        )?;
+        fix(&project)?;
     }
     let configuration = match args.plan {
         Some(_) => project.configuration_if_any()?,
@@ -114,4 +105,16 @@ fn try_run(args: &Args, options: &Options) -> anyhow::Result<u8> {
     }
     let threshold = args.fail_on.unwrap_or(project.setup.config.check.fail_on);
     Ok(if report.fails(threshold) { FINDINGS } else { 0 })
+}
+
+fn fix(project: &Project) -> anyhow::Result<()> {
+    let tell = |verb: &str, note: &FixNote| {
+        let (address, file) = (&note.address, &note.file);
+        let _ = writeln!(io::stderr(), "{verb} {address} in {file}. {}", note.message);
+    };
+    let fix = project.fix(|note| tell("Fixed", note))?;
+    fix.declined
+        .iter()
+        .for_each(|note| tell("Did not fix", note));
+    Ok(())
 }
