@@ -3,7 +3,7 @@
 use unstick_apply::engine::{OutputRewriter, Progress};
 use unstick_core::Rules;
 use unstick_core::config::Command;
-use unstick_logs::{Groups, Scanner, explain};
+use unstick_logs::{LogGroups, Scanner, explain};
 
 pub fn run(data: &[u8]) {
     let whole = explain(Rules::builtin(), data, None);
@@ -11,10 +11,13 @@ pub fn run(data: &[u8]) {
     let mut scanner = Scanner::new(Rules::builtin(), None);
     let mut streamed = Vec::from_iter(crate::pieces(data).flat_map(|piece| scanner.feed(piece)));
     streamed.extend(scanner.finish());
-    assert!(whole.is_err() || whole.as_ref() == Ok(&streamed), "the cuts changed the result");
+    assert!(
+        whole.is_err() || whole.as_ref() == Ok(&streamed),
+        "the cuts changed the result"
+    );
     let findings = streamed;
 
-    let (count, mut groups) = (findings.len() as u64, Groups::default());
+    let (count, mut groups) = (findings.len() as u64, LogGroups::default());
     let lines = 1..=data.split(|&byte| byte == b'\n').count() as u64;
     for finding in findings {
         assert!(lines.contains(&finding.line));

@@ -1,6 +1,6 @@
 //! Whole logs.
 
-use unstick_logs::{Finding, Groups, LogReader, NotALog};
+use unstick_logs::{LogFinding, LogGroups, LogReader, NotALog};
 use wasm_bindgen::prelude::*;
 
 use crate::convert::{Answer, to_json, word};
@@ -11,7 +11,7 @@ use crate::rules::Rules;
 pub struct Scanner {
     reader: Option<LogReader>,
     /// If it is there, findings go into it and are not returned.
-    groups: Option<Groups>,
+    groups: Option<LogGroups>,
     refusal: Option<NotALog>,
 }
 
@@ -22,7 +22,7 @@ impl Scanner {
     pub fn new(rules: &Rules, op: Option<String>, grouped: bool) -> Answer<Self> {
         Ok(Self {
             reader: Some(LogReader::new(&rules.0, word(op)?)),
-            groups: grouped.then(Groups::default),
+            groups: grouped.then(LogGroups::default),
             refusal: None,
         })
     }
@@ -49,7 +49,7 @@ impl Scanner {
         self.refusal == Some(NotALog::PlanJson)
     }
 
-    fn answer(&mut self, found: Option<Result<Vec<Finding>, NotALog>>) -> Answer<String> {
+    fn answer(&mut self, found: Option<Result<Vec<LogFinding>, NotALog>>) -> Answer<String> {
         let found = found
             .transpose()
             .inspect_err(|why| self.refusal = Some(*why));

@@ -89,7 +89,7 @@ pub fn to_sarif(findings: &Bound<'_, PyAny>) -> PyResult<String> {
     })
 }
 
-/// Every `Finding` in the log whose bytes `chunks` yields.
+/// Every `LogFinding` in the log whose bytes `chunks` yields.
 #[pyfunction]
 pub fn explain<'py>(
     rules: &Rules,

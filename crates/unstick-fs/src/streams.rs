@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use unstick_check::{Plan, PlanReader};
 use unstick_core::Rules;
-use unstick_logs::{Finding, LogReader};
+use unstick_logs::{LogFinding, LogReader};
 
 use crate::error::Error;
 
@@ -48,7 +48,7 @@ pub fn read_log(
     mut reader: LogReader,
     input: impl Read,
     name: &str,
-    mut each: impl FnMut(Vec<Finding>) -> io::Result<()>,
+    mut each: impl FnMut(Vec<LogFinding>) -> io::Result<()>,
 ) -> Result<(), Error> {
     let mut hand_on = |found: Result<_, _>| {
         each(found.map_err(|why| Error::NotALog(name.to_owned(), why))?).map_err(Error::Output)

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::Serialize;
 
-use super::Finding;
+use super::LogFinding;
 
 /// Past this many, errors are told apart by their diagnosis alone.
 const MOST_GROUPS: usize = 500;
@@ -13,9 +13,9 @@ const MOST_EXAMPLES: usize = 20;
 
 /// Errors that differ only in numbers, ids and their own resources' names.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Group {
+pub struct LogGroup {
     /// The first of them.
-    pub first: Finding,
+    pub first: LogFinding,
     /// How many there are.
     pub count: u64,
     /// The first few resources that they are about, each after its `[unit]` if it has one.
@@ -28,13 +28,13 @@ pub struct Group {
 
 /// Sorts findings into groups, in constant memory.
 #[derive(Debug, Default)]
-pub struct Groups {
-    groups: BTreeMap<u64, Group>,
+pub struct LogGroups {
+    groups: BTreeMap<u64, LogGroup>,
 }
 
-impl Groups {
+impl LogGroups {
     /// Counts `finding` in its group.
-    pub fn add(&mut self, mut finding: Finding) {
+    pub fn add(&mut self, mut finding: LogFinding) {
         let (broad, exact) = keys(&finding);
         let has_room = self.groups.len() < MOST_GROUPS || self.groups.contains_key(&exact);
         let address = match (&finding.unit, &finding.diagnosis.address) {
@@ -51,7 +51,7 @@ impl Groups {
             (found.code, found.status, found.retry_after) = (None, None, None);
         }
         let entry = self.groups.entry(if has_room { exact } else { broad });
-        let group = entry.or_insert_with(|| Group {
+        let group = entry.or_insert_with(|| LogGroup {
             first: finding,
             count: 0,
             addresses: Vec::new(),
@@ -72,14 +72,14 @@ impl Groups {
     }
 
     /// The groups, in the order of the log.
-    pub fn into_vec(self) -> Vec<Group> {
+    pub fn into_vec(self) -> Vec<LogGroup> {
         let mut groups = Vec::from_iter(self.groups.into_values());
         groups.sort_by_key(|group| group.first.line);
         groups
     }
 }
 
-fn keys(finding: &Finding) -> (u64, u64) {
+fn keys(finding: &LogFinding) -> (u64, u64) {
     let found = &finding.diagnosis;
     let mut hasher = DefaultHasher::new();
     (

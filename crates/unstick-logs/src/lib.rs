@@ -3,9 +3,9 @@
 //! Bytes become lines, each line loses its colour and its CI prefix, and the lines of one error
 //! are gathered into a frame. Progress lines on the way tell which call each error belongs to.
 //!
-//! A [`Scanner`] reads what a tool is printing, and returns a [`Finding`] for each error. A
+//! A [`Scanner`] reads what a tool is printing, and returns a [`LogFinding`] for each error. A
 //! [`LogReader`] is a scanner for input that a person chose, and answers [`NotALog`] where that is
-//! something else. [`Groups`] gathers the repeats of one error into a [`Group`].
+//! something else. [`LogGroups`] gathers the repeats of one error into a [`LogGroup`].
 
 mod context;
 mod diagnostic;
@@ -24,7 +24,7 @@ mod streams;
 use serde::Serialize;
 use unstick_core::{Diagnosis, Op, Rules};
 
-pub use groups::{Group, Groups};
+pub use groups::{LogGroup, LogGroups};
 pub use input::NotALog;
 
 use input::Head;
@@ -34,7 +34,7 @@ use streams::Streams;
 
 /// One error in a log, and what it means.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Finding {
+pub struct LogFinding {
     /// What the error means.
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
@@ -53,7 +53,7 @@ pub struct Finding {
 }
 
 /// Every error in `log`. `op` stands in wherever the log does not show which call failed.
-pub fn explain(rules: &Rules, log: &[u8], op: Option<Op>) -> Result<Vec<Finding>, NotALog> {
+pub fn explain(rules: &Rules, log: &[u8], op: Option<Op>) -> Result<Vec<LogFinding>, NotALog> {
     let mut reader = LogReader::new(rules, op);
     let mut findings = reader.feed(log)?;
     findings.extend(reader.finish()?);
@@ -77,14 +77,14 @@ impl LogReader {
     }
 
     /// Reads the next piece of the log, and returns the errors that it completes.
-    pub fn feed(&mut self, chunk: &[u8]) -> Result<Vec<Finding>, NotALog> {
+    pub fn feed(&mut self, chunk: &[u8]) -> Result<Vec<LogFinding>, NotALog> {
         self.head.push(chunk)?;
         Ok(self.scanner.feed(chunk))
     }
 
     /// Ends the log, and returns the errors that were still open. If there have been none at all,
     /// the input was recognised as a log.
-    pub fn finish(self) -> Result<Vec<Finding>, NotALog> {
+    pub fn finish(self) -> Result<Vec<LogFinding>, NotALog> {
         let reporter = self.scanner.end();
         if self.head.is_binary() && !reporter.has_clear_error() {
             return Err(NotALog::Binary);
@@ -110,14 +110,14 @@ impl Scanner {
     }
 
     /// Reads the next piece of the log, and returns the errors that it completes.
-    pub fn feed(&mut self, chunk: &[u8]) -> Vec<Finding> {
+    pub fn feed(&mut self, chunk: &[u8]) -> Vec<LogFinding> {
         let streams = &mut self.streams;
         self.lines.feed(chunk, |n, text| streams.read(n, text));
         streams.take()
     }
 
     /// Ends the log, and returns the errors that were still open.
-    pub fn finish(self) -> Vec<Finding> {
+    pub fn finish(self) -> Vec<LogFinding> {
         self.end().finish().unwrap_or_default()
     }
 

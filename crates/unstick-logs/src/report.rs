@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use unstick_core::{Action, Diagnosis, Effect, Failure, Kind, Op, Rules};
 
-use super::Finding;
+use super::LogFinding;
 use super::context::Context;
 use super::diagnostic::Diagnostic;
 use super::frame::{Frame, Style};
@@ -22,10 +22,10 @@ const MOST_REMEMBERED: usize = 4096;
 pub(super) struct Reporter {
     rules: Rules,
     op: Option<Op>,
-    ready: Vec<Finding>,
+    ready: Vec<LogFinding>,
     found: bool,
     /// Lines that may be errors. They are reported if nothing clearer is, and the log ends badly.
-    doubtful: Vec<Finding>,
+    doubtful: Vec<LogFinding>,
     /// The first line that said only that something failed.
     consequence: Option<(u64, String)>,
     /// The input so far, while it may be one error.
@@ -52,7 +52,7 @@ impl Reporter {
         }
     }
 
-    pub fn take(&mut self) -> Vec<Finding> {
+    pub fn take(&mut self) -> Vec<LogFinding> {
         std::mem::take(&mut self.ready)
     }
 
@@ -136,7 +136,7 @@ impl Reporter {
         parts: &Diagnostic,
         line: u64,
         shown: Option<Op>,
-    ) -> Finding {
+    ) -> LogFinding {
         let op = shown.or(self.op);
         let mut message = redact(&parts.message);
         let mut diagnosis = self.rules.classify(failure, op);
@@ -155,7 +155,7 @@ impl Reporter {
             diagnosis.resources.clear();
             diagnosis.blockers.clear();
         }
-        Finding {
+        LogFinding {
             may_have_changed: may_have_changed(&diagnosis, parts, shown, self.op),
             diagnosis,
             line,
@@ -166,7 +166,7 @@ impl Reporter {
         }
     }
 
-    fn whole(&self, line: u64, text: &str) -> Finding {
+    fn whole(&self, line: u64, text: &str) -> LogFinding {
         self.diagnose(&text.into(), &Diagnostic::parse(text), line, None)
     }
 
@@ -175,7 +175,7 @@ impl Reporter {
     }
 
     /// With no clear error found, the best that the input offers.
-    pub fn finish(mut self) -> Result<Vec<Finding>, NotALog> {
+    pub fn finish(mut self) -> Result<Vec<LogFinding>, NotALog> {
         if self.found {
             return Ok(self.ready);
         }

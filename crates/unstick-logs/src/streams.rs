@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
-use super::Finding;
+use super::LogFinding;
 use super::events::Event;
 use super::lines::{LONGEST_LINE, without_colour};
 use super::prefix::{Level, Line};
@@ -186,7 +186,7 @@ impl Streams {
         streams.into_iter().for_each(|s| s.close(&mut self.out));
     }
 
-    pub fn take(&mut self) -> Vec<Finding> {
+    pub fn take(&mut self) -> Vec<LogFinding> {
         self.out.take()
     }
 

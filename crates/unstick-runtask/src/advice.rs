@@ -2,7 +2,7 @@
 
 use unstick_core::{Action, Effect, Kind, Op};
 
-use unstick_logs::Finding;
+use unstick_logs::LogFinding;
 
 const STATE_NOT_SAVED: &str = "terraform.state-not-saved";
 const PROVIDER_CRASH: &str = "terraform.provider-crash";
@@ -39,7 +39,7 @@ pub(super) struct Advice {
 
 impl Advice {
     /// `applied` is false for a failed plan, which cannot have made anything.
-    pub fn on(finding: &Finding, applied: bool) -> Self {
+    pub fn on(finding: &LogFinding, applied: bool) -> Self {
         let found = &finding.diagnosis;
         let rule = found.rule.as_deref().unwrap_or_default();
         // An interruption or a crash names no resource, and can cut any create short.

@@ -4,7 +4,7 @@
 use super::advice::{Advice, Import};
 use super::markdown::{code, prose};
 use super::{count, quoted};
-use unstick_logs::Group;
+use unstick_logs::LogGroup;
 
 /// How every comment starts, and how an earlier one is known.
 pub(super) const SIGNATURE: &str = "**unstick diagnosis:**";
@@ -14,7 +14,7 @@ const MOST_NAMES: usize = 5;
 const LONGEST_NAME: usize = 200;
 const LONGEST_REMEDY: usize = 600;
 
-pub(super) fn body(applied: bool, advice: Advice, groups: &[Group]) -> String {
+pub(super) fn body(applied: bool, advice: Advice, groups: &[LogGroup]) -> String {
     let phase = if applied { "apply" } else { "plan" };
     let errors = match groups.iter().map(|group| group.count as usize).sum() {
         0 => "no error in its log".to_owned(),
@@ -37,7 +37,7 @@ pub(super) fn body(applied: bool, advice: Advice, groups: &[Group]) -> String {
     format!(r#"{{"data":{{"type":"comments","attributes":{{"body":{text}}}}}}}"#)
 }
 
-fn describe(group: &Group, applied: bool) -> String {
+fn describe(group: &LogGroup, applied: bool) -> String {
     let (first, found) = (&group.first, &group.first.diagnosis);
     let mut text = format!("\n\n**{}**", found.kind.as_str().replace('_', " "));
     if let Some(op) = first.op.filter(|_| applied) {

@@ -4,7 +4,7 @@ use unstick_core::{Op, Rules};
 
 use super::advice::Advice;
 use super::{Error, Host, comment, items_at, parse_json, text_at};
-use unstick_logs::{Finding, Groups, Scanner};
+use unstick_logs::{LogFinding, LogGroups, Scanner};
 
 const PAGE: usize = 4 << 20;
 const LARGEST_LOG: usize = 512 << 20;
@@ -18,7 +18,7 @@ pub struct FailedLog {
     url: String,
     applied: bool,
     scanner: Scanner,
-    groups: Groups,
+    groups: LogGroups,
     advice: Advice,
     offset: usize,
     page_start: usize,
@@ -48,7 +48,7 @@ impl FailedLog {
             url: url.to_owned(),
             applied: apply.is_some(),
             scanner: Scanner::new(rules, apply.is_none().then_some(Op::Read)),
-            groups: Groups::default(),
+            groups: LogGroups::default(),
             advice: Advice::default(),
             offset: 0,
             page_start: 0,
@@ -102,7 +102,7 @@ impl FailedLog {
 }
 
 /// Advice comes from every finding, since a group keeps only its first.
-fn note(findings: Vec<Finding>, applied: bool, advice: &mut Advice, groups: &mut Groups) {
+fn note(findings: Vec<LogFinding>, applied: bool, advice: &mut Advice, groups: &mut LogGroups) {
     for finding in findings {
         *advice = advice.and(Advice::on(&finding, applied));
         groups.add(finding);

@@ -48,9 +48,8 @@ impl Loader {
         let files = files
             .into_iter()
             .filter(|(name, _)| Configuration::reads(name));
-        // `collect` would add a second way to build a map to the WebAssembly module.
-        let mut ordered = BTreeMap::new();
-        ordered.extend(files.map(|(name, text)| ((is_override(&name), name), text)));
+        let ordered =
+            BTreeMap::from_iter(files.map(|(name, text)| ((is_override(&name), name), text)));
         let slot = self.configuration.modules.get_mut(index);
         let mut module = slot.map(std::mem::take).unwrap_or_default();
         let already_read = self.configuration.files.len();
@@ -106,9 +105,7 @@ impl Loader {
             let is_local = source.starts_with("./") || source.starts_with("../");
             is_local.then(|| (call.label(0).to_owned(), source))
         });
-        let mut by_name = BTreeMap::new();
-        by_name.extend(sources);
-        for (name, source) in by_name {
+        for (name, source) in BTreeMap::from_iter(sources) {
             let path = [module.path.as_slice(), std::slice::from_ref(&name)].concat();
             let target = normalize(&format!("{directory}/{source}"));
             let callee = self.want(target, module.root, path);

@@ -1,7 +1,8 @@
 //! A JSON scanner that is pushed chunks of any size and holds only the values asked of it.
 //!
 //! serde_json pulls from a blocking reader, which an asynchronous stream in WASM cannot offer.
-//! Values that are skipped are checked only for balance.
+//! `actson` and `json-event-parser` can be pushed to, but decode every token: on a 54 MB plan they
+//! take 5 and 8 times as long as this does, which checks the values that it skips only for balance.
 
 const MAX_DEPTH: usize = 256;
 /// No value or key that a check reads is this long, so longer ones are dropped.

@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, bail};
 use unstick_core::{Action, Kind, Op, Rules};
 use unstick_fs::read_log;
-use unstick_logs::{Group, Groups, LogReader};
+use unstick_logs::{LogGroup, LogGroups, LogReader};
 
 const WIDTH: usize = 100;
 const QUOTED_LINES: usize = 6;
@@ -72,7 +72,7 @@ fn print_json(reader: LogReader, input: impl Read, name: &str) -> Result<(), uns
 }
 
 fn print_groups(reader: LogReader, input: impl Read, name: &str) -> Result<(), unstick_fs::Error> {
-    let mut groups = Groups::default();
+    let mut groups = LogGroups::default();
     read_log(reader, input, name, |findings| {
         findings.into_iter().for_each(|finding| groups.add(finding));
         Ok(())
@@ -80,7 +80,7 @@ fn print_groups(reader: LogReader, input: impl Read, name: &str) -> Result<(), u
     write_groups(&groups.into_vec()).map_err(unstick_fs::Error::Output)
 }
 
-fn write_groups(groups: &[Group]) -> io::Result<()> {
+fn write_groups(groups: &[LogGroup]) -> io::Result<()> {
     let mut out = anstream::stdout().lock();
     for group in groups {
         write_group(&mut out, group)?;
@@ -89,8 +89,8 @@ fn write_groups(groups: &[Group]) -> io::Result<()> {
     out.flush()
 }
 
-fn write_group(out: &mut impl Write, group: &Group) -> io::Result<()> {
-    let Group { first, count, .. } = group;
+fn write_group(out: &mut impl Write, group: &LogGroup) -> io::Result<()> {
+    let LogGroup { first, count, .. } = group;
     let found = &first.diagnosis;
     let (colour, outlook) = match found.action {
         Action::Done => (AnsiColor::Green, "nothing is left to do"),
@@ -134,7 +134,7 @@ fn write_group(out: &mut impl Write, group: &Group) -> io::Result<()> {
     writeln!(out)
 }
 
-fn facts(group: &Group) -> [(&'static str, String); 9] {
+fn facts(group: &LogGroup) -> [(&'static str, String); 9] {
     let found = &group.first.diagnosis;
     let lines = Vec::from_iter(group.lines.iter().take(LISTED).map(u64::to_string));
     let more = if group.count > LISTED as u64 {
@@ -182,9 +182,9 @@ fn listed(items: &[String]) -> String {
     }
 }
 
-fn summary(groups: &[Group]) -> String {
+fn summary(groups: &[LogGroup]) -> String {
     let total: u64 = groups.iter().map(|group| group.count).sum();
-    let clears = |group: &&Group| {
+    let clears = |group: &&LogGroup| {
         group.first.diagnosis.healable || group.first.diagnosis.action == Action::Done
     };
     let clearing: u64 = groups.iter().filter(clears).map(|group| group.count).sum();

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Read};
 use unstick_apply::engine::{OutputRewriter, Progress, RunError, Show};
 use unstick_apply::sequence::{HeldOutput, RunOutput};
 use unstick_core::Rules;
-use unstick_logs::{Finding, Scanner};
+use unstick_logs::{LogFinding, Scanner};
 
 use crate::console::{Console, Stream};
 
@@ -52,7 +52,7 @@ pub struct Relay<'a> {
     show: Show,
     rewriter: Option<OutputRewriter>,
     scanner: Scanner,
-    findings: Vec<Finding>,
+    findings: Vec<LogFinding>,
     has_heading: bool,
     progress: Progress,
     ready: Vec<u8>,
@@ -104,7 +104,7 @@ impl<'a> Relay<'a> {
         self.take(&line);
         self.flush();
         self.findings.extend(self.scanner.finish());
-        let error = |it: Finding| RunError {
+        let error = |it: LogFinding| RunError {
             address: it.diagnosis.address,
             text: it.message,
         };

@@ -1,5 +1,5 @@
 use unstick_core::{Action, Kind, Op, Rules};
-use unstick_logs::{Groups, explain};
+use unstick_logs::{LogGroups, explain};
 
 use crate::{APPLY, APPLY_ERRORS, outline, scan};
 
@@ -329,7 +329,7 @@ fn repeats_are_grouped_but_different_errors_are_not() {
             "│ Error: creating Queue (q-{n}): Throttling: Rate exceeded\n│   with a_q.q[{n}],\n"
         );
     }
-    let mut groups = Groups::default();
+    let mut groups = LogGroups::default();
     scan(&format!("{log}│ Error: odd\n│ Error: strange\n"))
         .into_iter()
         .for_each(|f| groups.add(f));
@@ -355,7 +355,7 @@ fn errors_are_found_in_a_box_that_an_encoding_has_lost() {
 #[test]
 fn a_group_never_speaks_for_an_error_that_says_something_else() {
     let count = |errors: [&str; 2]| {
-        let mut groups = Groups::default();
+        let mut groups = LogGroups::default();
         for (key, error) in ["red", "blue"].iter().zip(errors) {
             let log = format!("│ Error: {error}\n│   with a_b.c[\"{key}\"],\n");
             scan(&log).into_iter().for_each(|found| groups.add(found));

@@ -1,7 +1,7 @@
 //! Each limit on a log in docs/limits.md, just within it and just past it.
 
 use unstick_core::Kind;
-use unstick_logs::Groups;
+use unstick_logs::LogGroups;
 
 use crate::scan;
 
@@ -47,7 +47,7 @@ fn a_bare_error_may_have_any_length() {
 #[test]
 fn errors_past_the_last_group_share_one() {
     let groups = |errors| {
-        let (mut groups, mut found) = (Groups::default(), scan("Error: a").remove(0));
+        let (mut groups, mut found) = (LogGroups::default(), scan("Error: a").remove(0));
         for _ in 0..errors {
             found.message.push('z');
             groups.add(found.clone());

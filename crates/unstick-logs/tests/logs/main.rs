@@ -7,15 +7,15 @@ mod limits;
 mod properties;
 
 use unstick_core::Rules;
-use unstick_logs::{Finding, explain};
+use unstick_logs::{LogFinding, explain};
 
-fn scan(log: &str) -> Vec<Finding> {
+fn scan(log: &str) -> Vec<LogFinding> {
     explain(Rules::builtin(), log.as_bytes(), None).unwrap()
 }
 
 /// Each finding as `op address: message`, with `-` for what is not known.
 fn outline(log: &str) -> Vec<String> {
-    let line = |found: Finding| {
+    let line = |found: LogFinding| {
         let op = found.op.map_or("-", |op| op.as_str());
         let address = found.diagnosis.address.as_deref().unwrap_or("-");
         format!("{op} {address}: {}", found.message.replace('\n', " / "))
