@@ -7,7 +7,7 @@ moto keeps its state per process, so only one `Aws` may be open at a time.
 import os
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
@@ -46,14 +46,21 @@ class Aws(Cloud):
 
     def ec2(self, action: str, **parameters: str) -> ElementTree.Element:
         """Calls EC2 as somebody else would: past the faults and the log."""
-        scope = f"Credential=simulated/20260101/{REGION}/ec2/aws4_request"
-        headers = {"Authorization": f"AWS4-HMAC-SHA256 {scope}", "Content-Type": _FORM}
-        form = urlencode({"Action": action, "Version": "2016-11-15", **parameters})
-        with self.mutex:
-            response = self._moto.post("/", data=form, headers=headers)
-        if response.status_code != 200:
-            raise RuntimeError(f"{action} failed: {response.text}")
-        return ElementTree.fromstring(response.data)
+        form = {"Action": action, "Version": "2016-11-15", **parameters}
+        return ElementTree.fromstring(self._post("ec2", "/", data=form))
+
+    def add_cluster(self, **request: object) -> None:
+        """An EKS cluster that somebody else made. The keywords are those of CreateCluster."""
+        self._post("eks", "/clusters", json=request)
+
+    def roles_of_profile(self, name: str) -> list[str]:
+        form = {
+            "Action": "GetInstanceProfile",
+            "Version": "2010-05-08",
+            "InstanceProfileName": name,
+        }
+        reply = ElementTree.fromstring(self._post("iam", "/", data=form))
+        return [role.text or "" for role in reply.iterfind(".//{*}RoleName")]
 
     def launch_instance(self, subnet: str) -> str:
         """An instance that no state knows, as an autoscaler would make. Returns its id."""
@@ -89,6 +96,15 @@ class Aws(Cloud):
             for item in self.ec2("DescribeVpcs").iterfind("{*}vpcSet/{*}item")
             if item.findtext("{*}isDefault") != "true"
         ]
+
+    def _post(self, service: str, path: str, **body: object) -> bytes:
+        scope = f"Credential=simulated/20260101/{REGION}/{service}/aws4_request"
+        headers = {"Authorization": f"AWS4-HMAC-SHA256 {scope}"}
+        with self.mutex:
+            response = self._moto.post(path, headers=headers, **body)
+        if response.status_code != 200:
+            raise RuntimeError(f"{service} refused {body}: {response.text}")
+        return bytes(response.data)
 
     def _action(self, request: Request) -> str:
         target = request.headers.get("X-Amz-Target", "")

@@ -84,7 +84,7 @@ class Compute:
             message = f"The resource '{_resource(request)}/{name}' already exists"
             return self._cloud.error(409, message, "alreadyExists")
         self.groups[name] = self._unborn.pop(name, Group({}, Timeline(True)))
-        self.groups[name].spec = _settings(request)
+        self.groups[name].spec = _without_empty(request.json)
         self.created.append(name)
         return _done(zone)
 
@@ -100,15 +100,14 @@ class Compute:
         elif request.method == "POST":
             group.spec["targetSize"] = int(request.query["size"])
         else:
-            group.spec |= _settings(request)
+            group.spec = _without_empty(group.spec | request.json)
             if group.heals_on_patch:
                 self.stabilise(name)
         return _done(zone)
 
 
-def _settings(request: Request) -> dict[str, Any]:
+def _without_empty(settings: dict[str, Any]) -> dict[str, Any]:
     """The API leaves empty settings out of its answers, and the provider counts on that."""
-    settings = request.json
     if not any((settings.get("resourcePolicies") or {}).values()):
         settings.pop("resourcePolicies", None)
     return {key: value for key, value in settings.items() if value}

@@ -1,5 +1,10 @@
-"""A Kubernetes API server with config maps and namespaces. Every namespace can be written to."""
+"""A Kubernetes API server with config maps, secrets and namespaces.
 
+Every namespace can be written to. No controller runs, so a service account's token is never filled
+in, and a new namespace gets no default service account.
+"""
+
+import base64
 import ssl
 import subprocess
 import tempfile
@@ -11,13 +16,15 @@ from typing import Any
 
 from clouds.faults import Fault
 from clouds.kubernetes import protobuf
-from clouds.kubernetes.issuer import Issuer
+from clouds.kubernetes.issuer import TOKEN_PREFIX, Issuer
 from clouds.messages import Request, Response
 from clouds.server import Cloud
 
-_COLLECTION = r"/api/v1(?:/namespaces/([^/]+))?/(configmaps|namespaces)"
-_KINDS = {"configmaps": "ConfigMap", "namespaces": "Namespace"}
+_COLLECTION = r"/api/v1(?:/namespaces/([^/]+))?/(configmaps|namespaces|secrets)"
+_KINDS = {"configmaps": "ConfigMap", "namespaces": "Namespace", "secrets": "Secret"}
 _REASONS = {422: "Invalid", 500: "InternalError", 504: "Timeout"}
+#: For tests that are not about tokens. It never expires.
+_LASTING_TOKEN = f"{TOKEN_PREFIX}lasting"
 
 
 class Kubernetes(Cloud):
@@ -28,11 +35,16 @@ class Kubernetes(Cloud):
         self.issuer = Issuer()
         #: Keyed by "namespace/name".
         self.config_maps: dict[str, dict[str, Any]] = {}
+        self.secrets: dict[str, dict[str, Any]] = {}
         self.namespaces: dict[str, dict[str, Any]] = {}
         #: The key of each object that a client really made or removed, in order.
         self.created: list[str] = []
         self.deleted: list[str] = []
-        self._stores = {"configmaps": self.config_maps, "namespaces": self.namespaces}
+        self._stores = {
+            "configmaps": self.config_maps,
+            "namespaces": self.namespaces,
+            "secrets": self.secrets,
+        }
         self.route("POST", _COLLECTION, self._create)
         self.route("GET|PATCH|DELETE", _COLLECTION + "/([^/]+)", self._serve_object)
 
@@ -47,6 +59,7 @@ class Kubernetes(Cloud):
             "KUBE_HOST": self.url,
             "KUBE_CLUSTER_CA_CERT_DATA": self.certificate,
             "TF_VAR_token_issuer": self.issuer.url,
+            "TF_VAR_cluster_token": _LASTING_TOKEN,
         }
 
     def error(self, status: int, message: str = "", code: str = "") -> Response:
@@ -69,9 +82,33 @@ class Kubernetes(Cloud):
         item = {"metadata": {"name": name}, "data": data}
         self.config_maps[_key(namespace, name)] = _stored(item, namespace, "configmaps")
 
+    def add_namespace(self, name: str) -> None:
+        """A namespace that somebody else made."""
+        item = {"metadata": {"name": name}, "status": {"phase": "Active"}}
+        self.namespaces[name] = _stored(item, None, "namespaces")
+
+    def linger(self, name: str) -> Fault:
+        """The namespace takes its delete, but stays Terminating, as with a finalizer."""
+        namespace = self.namespaces[name]
+
+        def terminate(*_: object) -> Response:
+            namespace["status"] = {"phase": "Terminating"}
+            return Response(200, namespace)
+
+        def is_same(_: Request) -> bool:
+            return self.namespaces.get(name) is namespace
+
+        return self.intercept("DELETE", f"/namespaces/{name}$", terminate, when=is_same)
+
+    def secret(self, name: str, namespace: str = "default") -> dict[str, str]:
+        """A secret's data, decoded."""
+        data = self.secrets[_key(namespace, name)]["data"]
+        return {key: base64.b64decode(value).decode() for key, value in data.items()}
+
     def _perform(self, request: Request) -> Response:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        return super()._perform(request) if self.issuer.accepts(token) else self.error(401)
+        is_accepted = token == _LASTING_TOKEN or self.issuer.accepts(token)
+        return super()._perform(request) if is_accepted else self.error(401)
 
     def _create(self, request: Request, namespace: str | None, plural: str) -> Response:
         is_protobuf = request.body.startswith(protobuf.MAGIC)

@@ -1,5 +1,6 @@
 """Reads the objects that client-go writes as protobuf. It accepts JSON in return."""
 
+import base64
 import io
 from collections import defaultdict
 from typing import Any
@@ -9,7 +10,7 @@ _LENGTH_DELIMITED = 2
 
 
 def decode(body: bytes) -> dict[str, Any]:
-    """A ConfigMap or Namespace. Field numbers are those of Kubernetes' generated.proto files."""
+    """A ConfigMap, Secret or Namespace. Field numbers are from Kubernetes' generated.proto."""
     envelope = _fields(body.removeprefix(MAGIC))
     kind = _fields(envelope[1][0])[2][0]
     item = _fields(envelope[2][0])
@@ -20,6 +21,11 @@ def decode(body: bytes) -> dict[str, Any]:
         "labels": _map(meta[11]),
         "annotations": _map(meta[12]),
     }
+    if kind == b"Secret":
+        data = {
+            key: base64.b64encode(text.encode()).decode() for key, text in _map(item[2]).items()
+        }
+        return {"metadata": metadata, "data": data, "type": b"".join(item[3]).decode()}
     return {"metadata": metadata} | ({"data": _map(item[2])} if kind == b"ConfigMap" else {})
 
 

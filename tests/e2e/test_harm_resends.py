@@ -1,0 +1,85 @@
+"""An error's wording is no licence to send again what may already have had its effect."""
+
+import pytest
+
+APPLY = ("apply", "-auto-approve", "-no-color")
+DESTROY = ("destroy", "-auto-approve", "-no-color")
+ORDER = """
+variable "rest_url" {}
+variable "one_request" { type = bool }
+provider "restapi" {
+  uri                  = var.rest_url
+  write_returns_object = var.one_request
+}
+resource "restapi_object" "order" {
+  path                    = "/objects"
+  object_id               = "order.1"
+  data                    = jsonencode({ name = "order" })
+  ignore_server_additions = true
+}
+"""
+FAREWELL = """
+resource "restapi_object" "db" {
+  path                    = "/objects"
+  data                    = jsonencode({ name = "db" })
+  ignore_server_additions = true
+  provisioner "local-exec" {
+    when    = destroy
+    command = "echo ran >> runs"
+  }
+}
+"""
+
+
+@pytest.fixture
+def engine():
+    return "terraform"
+
+
+def test_create_whose_read_back_is_throttled_is_not_sent_again(workspace, rest):
+    ws = workspace(hcl=ORDER, one_request=False)
+    throttled = rest.throttle("GET", "/objects/", times=1)
+    result = ws.unstick(*APPLY)
+    assert (rest.created, len(throttled.hits)) == (["order"], 1)
+    assert result.code == 1 or list(ws.state()) == ["restapi_object.order"]
+
+
+def test_create_of_one_request_is_healed_when_that_is_throttled(workspace, rest):
+    ws = workspace(hcl=ORDER, one_request=True)
+    throttled = rest.throttle("POST", "/objects", times=1)
+    ws.unstick(*APPLY).expect()
+    assert (rest.created, len(throttled.hits)) == (["order"], 1)
+
+
+@pytest.mark.parametrize("mode", ["resource", "data"])
+def test_function_that_raises_a_throttling_error_is_invoked_once(workspace, aws, mode):
+    ws = workspace(
+        "aws",
+        hcl=f'{mode} "aws_lambda_invocation" "it" {{\n function_name = "f"\n input = "{{}}"\n}}',
+    )
+    raised = {"errorType": "ThrottlingException", "errorMessage": "Rate exceeded"}
+    headers = {"X-Amz-Function-Error": "Unhandled"}
+    aws.refuse("POST", "/invocations$", 200, body=raised, headers=headers, times=1)
+    aws.refuse("POST", "/invocations$", 200, body={})
+    result = ws.unstick(*APPLY)
+    assert len(aws.requests("POST", "/invocations$")) == 1
+    assert "Rate exceeded" in result.expect(1).text
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [
+        (409, "Another operation is in progress on this object."),
+        (409, "The object is in use by another resource and cannot be deleted."),
+        (408, "The request timed out."),
+        (401, "The access token has expired."),
+    ],
+    ids=["busy", "in-use", "transient", "stale-credentials"],
+)
+def test_destroy_time_provisioner_runs_once(workspace, rest, status, message):
+    ws = workspace("objects", hcl=FAREWELL, names=[])
+    ws.plain(*APPLY).expect()
+    refused = rest.refuse("DELETE", "/objects/", status, message, times=1)
+    result = ws.unstick(*DESTROY)
+    assert ((ws.dir / "runs").read_text(), len(refused.hits)) == ("ran\n", 1)
+    assert (result.code, len(rest.objects), len(ws.state())) in [(0, 0, 0), (1, 1, 1)]
