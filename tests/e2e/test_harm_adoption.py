@@ -11,7 +11,8 @@ resource "kubernetes_secret_v1" "it" {
     name        = "ci-token"
     annotations = { "kubernetes.io/service-account.name" = "ci" }
   }
-  type = "kubernetes.io/service-account-token"
+  type                           = "kubernetes.io/service-account-token"
+  wait_for_service_account_token = true
 }
 """
 NAMESPACE = """
@@ -61,15 +62,15 @@ def refuse_role(aws, status, code, message):
 )
 def test_object_is_not_kept_without_what_its_create_waited_for(workspace, kubernetes, hcl, polled):
     ws = workspace("cluster", hcl=hcl)
-    ws.write("unstick.toml", 'timeout = "3s"')
+    ws.write("unstick.toml", 'timeout = "10s"')
     failed = kubernetes.refuse("GET", polled, 500, "etcdserver: leader changed", times=1)
-    ws.unstick(*APPLY).expect(1)
+    result = ws.unstick(*APPLY).expect(1)
     assert (len(ws.tainted()), len(kubernetes.created), len(failed.hits)) == (1, 1, 1)
+    assert "verified ready" not in result.text
 
 
 def test_instance_profile_is_not_kept_without_its_role(workspace, aws):
     ws = workspace("aws", hcl=PROFILE)
-    ws.write("unstick.toml", 'timeout = "3s"')
     failed = refuse_role(aws, 400, "Throttling", "Rate exceeded")
     result = ws.unstick(*APPLY)
     assert len(failed.hits) == 1
