@@ -45,6 +45,9 @@ class Kubernetes(Cloud):
             "namespaces": self.namespaces,
             "secrets": self.secrets,
         }
+        # After a failed wait, the provider looks for warnings to add to its error.
+        no_events = Response(200, {"apiVersion": "v1", "kind": "EventList", "items": []})
+        self.route("GET", "/api/v1/namespaces/[^/]+/events", lambda _: no_events)
         self.route("POST", _COLLECTION, self._create)
         self.route("GET|PATCH|DELETE", _COLLECTION + "/([^/]+)", self._serve_object)
 
