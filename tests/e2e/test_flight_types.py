@@ -9,7 +9,7 @@ import pytest
 from e2e.workspace import REPOSITORY
 
 APPLY = ("apply", "-auto-approve", "-no-color")
-TYPES = REPOSITORY / "crates/unstick-plugin/types"
+TYPES = REPOSITORY / "crates/unstick-core/data"
 
 
 @pytest.fixture
@@ -30,10 +30,12 @@ def placeholders(value):
 
 def unknown_names(facts, name, schema):
     """What `facts` mention that the provider's schema lacks."""
-    block = schema["resource_schemas"][name]["block"]
+    schemas = schema["data_source_schemas" if name.startswith("data.") else "resource_schemas"]
+    block = schemas[name.removeprefix("data.")]["block"]
     queries = facts.get("dependents", []) + ([facts["state"]] if "state" in facts else [])
     paths = placeholders([facts.get("import"), queries, facts.get("log", {}).get("subject")])
-    for path in paths + facts.get("ignore", []) + facts.get("keep_unless", []):
+    conditions = [it.partition("=")[0] for it in facts.get("keep_unless", [])]
+    for path in paths + facts.get("ignore", []) + conditions:
         owner = schema["provider"]["block"] if path.startswith("provider.") else block
         if not has(owner, path.removeprefix("provider.")):
             yield f"{name}.{path}"
@@ -44,16 +46,19 @@ def unknown_names(facts, name, schema):
                 yield f"data.{query['data_source']}.{path}"
 
 
-@pytest.mark.parametrize("provider", ["aws", "google", "kubernetes"])
-def test_every_name_is_in_the_providers_schema(workspace, provider):
+@pytest.mark.parametrize(
+    ("cloud", "provider"), [("aws", "aws"), ("gcp", "google"), ("kubernetes", "kubernetes")]
+)
+def test_every_name_is_in_the_providers_schema(workspace, cloud, provider):
     ws = workspace(hcl=f'provider "{provider}" {{}}')
     schemas = json.loads(ws.plain("providers", "schema", "-json").expect().stdout)
     [schema] = schemas["provider_schemas"].values()
-    listed = tomllib.loads((TYPES / f"{provider}.toml").read_text())["type"]
+    listed = tomllib.loads((TYPES / cloud / "types.toml").read_text())["type"]
     unknown = [
         path
         for facts in listed
         for name in facts["names"]
+        if name.removeprefix("data.").startswith(provider) and not name.endswith("*")
         for path in unknown_names(facts, name, schema)
     ]
     assert unknown == []

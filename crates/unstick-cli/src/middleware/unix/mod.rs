@@ -135,7 +135,10 @@ impl Middleware {
         let spawn = |incident: &Arc<Incident>| {
             let origin = lock(&self.shared.origins).get(&incident.number).cloned()?;
             let recovery = Recovery::of_incident(incident, self.shared.now());
-            let title = (incident.number, incident.subject.clone());
+            let title = (
+                incident.number,
+                format!("{} {}", incident.target.call.op(), incident.subject),
+            );
             Some(self.runtime.spawn(recoveries::drive(
                 self.shared.clone(),
                 origin,
@@ -159,7 +162,7 @@ impl Middleware {
             self.shared.clone(),
             origin,
             recovery,
-            (0, note.address.clone()),
+            (0, format!("update {}", note.address)),
         );
         Some(self.runtime.block_on(driving))
     }

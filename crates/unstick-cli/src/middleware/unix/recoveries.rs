@@ -24,7 +24,7 @@ pub async fn drive(
         shared: &shared,
         stopped: &watch::Sender::new(false),
         key: title.0,
-        title: format!("{} {}", call.op(), title.1),
+        title: title.1,
         gives_way: false,
     };
     let (mut step, mut provider) = (RecoveryStep::Configure, None);
