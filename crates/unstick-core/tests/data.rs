@@ -53,11 +53,14 @@ fn a_family_adds_to_its_listed_types_and_stands_for_the_rest() {
 
 #[test]
 fn a_later_table_replaces_an_earlier_one_for_that_name_only() {
-    let first = with("[[type]]\nnames = ['aws_pool', 'aws_pond']\nkeep = true");
-    let pack = "[[type]]\nnames = ['aws_pool']\nlook = true";
+    let first = with(
+        "[[type]]\nnames = ['acme_pool', 'acme_pond']\nkeep = true\n\
+         [[type]]\nnames = ['acme_*']\nignore = ['timeouts']",
+    );
+    let pack = "[[type]]\nnames = ['acme_pool']\nlook = true";
     let second = first.with_pack("second.toml", pack).unwrap();
-    let pool = second.type_facts("aws_pool");
-    assert!(pool.look && !pool.keep && second.type_facts("aws_pond").keep);
+    let pool = second.type_facts("acme_pool");
+    assert!(pool.look && !pool.keep && second.type_facts("acme_pond").keep);
     assert_eq!(pool.ignore, ["timeouts"]);
 }
 
