@@ -97,6 +97,10 @@ impl Summary {
         );
         (entry.title, entry.address) = (title, fault.address.clone());
         entry.next = self.advice(fault);
+        // The usual remedy is an import, but state has this one already.
+        entry
+            .remedy
+            .take_if(|_| fault.is_tainted() && fault.diagnosis.kind == Kind::AlreadyExists);
         "the run ended before it was tried again".clone_into(&mut entry.outcome);
         let index = *self.open.entry(fault.key()).or_insert(self.entries.len());
         match self.entries.get_mut(index) {
