@@ -46,6 +46,7 @@ pub fn failure(json: &str) -> Answer<Box<Failure>> {
             resent: given().is_some(),
             headers: std::iter::from_fn(|| fields.next().zip(fields.next())).collect(),
             cause,
+            ..Failure::default()
         }));
     }
     Ok(cause.unwrap_or_default())

@@ -28,9 +28,10 @@ fn panic_for_test() -> PyResult<()> {
 mod _native {
     #[pymodule_export]
     use super::{
-        operation::Operation, operation::Pace, pulumi::PulumiHook, pulumi::PulumiPlanner,
-        pulumi::PulumiResource, pulumi::pulumi_check, pulumi::pulumi_diff, rules::Rules, run,
-        terraform::check_paths, terraform::explain, terraform::fix, terraform::to_sarif,
+        operation::Operation, operation::Pace, operation::progress_made, operation::progress_paced,
+        pulumi::PulumiHook, pulumi::PulumiPlanner, pulumi::PulumiResource, pulumi::pulumi_check,
+        pulumi::pulumi_diff, rules::Rules, run, terraform::check_paths, terraform::explain,
+        terraform::fix, terraform::to_sarif,
     };
 
     #[cfg(debug_assertions)]

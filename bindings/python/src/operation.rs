@@ -2,10 +2,27 @@
 
 use pyo3::prelude::*;
 use pythonize::{depythonize, pythonize};
-use unstick_core::operation;
+use unstick_core::operation::{self, Progress, Step};
 
 use crate::convert::{guard, invalid, word};
 use crate::rules::Rules;
+
+/// A step, with its report under the key `progress`.
+fn step<'py>(py: Python<'py>, step: &Step) -> PyResult<Bound<'py, PyAny>> {
+    let dict = pythonize(py, step)?;
+    dict.set_item("progress", pythonize(py, &step.progress())?)?;
+    Ok(dict)
+}
+
+#[pyfunction]
+pub fn progress_made(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    Ok(pythonize(py, &Progress::made())?)
+}
+
+#[pyfunction]
+pub fn progress_paced(py: Python<'_>, seconds: f64) -> PyResult<Bound<'_, PyAny>> {
+    Ok(pythonize(py, &Progress::paced(seconds))?)
+}
 
 /// One operation in progress.
 #[pyclass(module = "unstick._native")]
@@ -26,7 +43,7 @@ impl Operation {
     }
 
     fn start<'py>(&mut self, py: Python<'py>, now: f64) -> PyResult<Bound<'py, PyAny>> {
-        guard(|| Ok(pythonize(py, &self.0.start(now))?))
+        guard(|| step(py, &self.0.start(now)))
     }
 
     fn advance<'py>(
@@ -36,8 +53,8 @@ impl Operation {
         event: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         guard(|| {
-            let step = self.0.advance(&rules.0, now, depythonize(event)?);
-            Ok(pythonize(event.py(), &step)?)
+            let next = self.0.advance(&rules.0, now, depythonize(event)?);
+            step(event.py(), &next)
         })
     }
 

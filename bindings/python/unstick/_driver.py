@@ -13,7 +13,7 @@ from . import _callbacks, _clock, _native
 from ._arguments import cannot_await, check_callback, check_parameters, limits
 from ._callbacks import Answer, CreateRequest
 from ._checkpoint import Checkpoint
-from ._events import OperationEvent, Reporter, Step, log
+from ._events import OperationEvent, Reporter, log
 from ._failure import describe
 from ._options import Options
 from ._pace import Pace
@@ -25,6 +25,7 @@ from ._rules import native
 Callbacks = Mapping[str, Callable[..., object] | None]
 
 _OK = {"event": "ok"}
+_NOT_OUTCOME = ("step", "failure", "progress")
 
 
 def _accepted(value: object) -> Answer:
@@ -101,6 +102,8 @@ class Driver:
     async def run(self) -> None:
         """Carries out steps until the end, or until a retry's own call is due."""
         while not self.finished and (self._goal, self.step["step"]) != ("call", "call"):
+            if self.step["step"] != "sleep":
+                self._report(self.step["progress"])
             try:
                 answer = await getattr(self, f"_{self.step['step']}")()
             except _Failed as failed:
@@ -118,7 +121,7 @@ class Driver:
         return self._outcome(self._machine.interrupt(self._clock._now(), self.id))
 
     def _outcome(self, finish: dict[str, Any]) -> Outcome:
-        fields = {key: value for key, value in finish.items() if key not in ("step", "failure")}
+        fields = {key: value for key, value in finish.items() if key not in _NOT_OUTCOME}
         fields["diagnosis"] = fields["diagnosis"] and Diagnosis(fields["diagnosis"])
         return (Created if self._goal == "create" and fields["id"] else Outcome)(fields)
 
@@ -126,8 +129,7 @@ class Driver:
         """Waits while a sibling is throttled."""
         delay = self._pace._admit(self._clock, self._machine.time_left(self._clock._now()))
         if delay:
-            message = f"waiting {delay:.1f}s because another call is throttled"
-            self._report("sleep", message, kind="throttled", seconds=delay)
+            self._report(_native.progress_paced(delay))
             await self._pause(delay)
 
     def _advance(self, answer: Answer) -> None:
@@ -137,14 +139,13 @@ class Driver:
         self.step = step
         if self.finished:
             self.id = step["id"]
-            kind = step["diagnosis"] and step["diagnosis"]["kind"]
-            self._report("finish", step["summary"], kind=kind)
-        elif step["step"] == "call" and self._goal == "call" and step["attempt"] > 1:
-            self._report("call", f"attempt {step['attempt']}")
+        # `run` reports the other steps. A retry's first call was made before this driver existed.
+        if self.finished or (self._goal == "call" and step.get("attempt", 0) > 1):
+            self._report(step["progress"])
 
-    def _report(self, step: Step, message: str, **facts: Any) -> None:
-        event = OperationEvent(step=step, name=self._name, message=message, id=self.id, **facts)
-        self._reporter.report(event)
+    def _report(self, progress: dict[str, Any] | None) -> None:
+        if progress:
+            self._reporter.report(OperationEvent(name=self._name, id=self.id, **progress))
 
     async def _ask(self, name: str, *args: object) -> object:
         try:
@@ -187,13 +188,12 @@ class Driver:
             # If this fails, so will the machine's own save, which reports it with the id.
             with suppress(OSError):
                 self._checkpoint.save(self._machine.checkpoint_with(id))
-        self._report("made", "the cloud accepted the create")
+        self._report(_native.progress_made())
 
     # One method for each of the machine's steps, named as the step is.
 
     async def _call(self) -> Answer:
         step = self.step
-        self._report("call", f"attempt {step['attempt']}")
         if self._goal != "create":
             return _accepted(await self._send(self.id))
         request = CreateRequest(
@@ -208,7 +208,6 @@ class Driver:
         return {"event": "seen", **seen}
 
     async def _force_delete(self) -> Answer:
-        self._report("force_delete", "forcing the delete")
         return _accepted(await self._ask("force_delete", self.id))
 
     async def _read(self) -> Answer:
@@ -226,13 +225,10 @@ class Driver:
         return _callbacks.from_dependents(values)
 
     async def _drain(self) -> Answer:
-        blockers = self.step["blockers"]
-        self._report("drain", f"draining {', '.join(blockers) or 'its dependents'}")
-        await self._ask("drain", self.id, blockers)
+        await self._ask("drain", self.id, self.step["blockers"])
         return _OK
 
     async def _refresh_credentials(self) -> Answer:
-        self._report("refresh_credentials", "refreshing credentials", kind="stale_credentials")
         await self._ask("refresh_credentials")
         return _OK
 
@@ -246,11 +242,11 @@ class Driver:
         return _OK
 
     async def _sleep(self) -> Answer:
-        facts = {key: self.step[key] for key in ("kind", "seconds", "waited", "limit")}
-        if facts["kind"]:
-            self._pace._note(self._clock, facts["kind"], facts["seconds"])
-        progress = f"{facts['waited']:.0f}s of at most {facts['limit']:.0f}s"
-        self._report("sleep", f"waiting for {self.step['reason']} ({progress})", **facts)
-        await self._pause(facts["seconds"])
+        kind, seconds = self.step["kind"], self.step["seconds"]
+        if kind:
+            self._pace._note(self._clock, kind, seconds)
+        # Siblings are held back first, since the user's `on_event` may be slow.
+        self._report(self.step["progress"])
+        await self._pause(seconds)
         await self.keep_pace()
         return _OK

@@ -29,11 +29,6 @@ def describe(error: BaseException) -> dict[str, Any]:
     return failure
 
 
-def operation_error(error: BaseException) -> bool:
-    """Whether `error` is an operation's last word. Repeating that could create twice."""
-    return any(isinstance(link, OperationError) for link in _chain(error))
-
-
 def _chain(error: BaseException) -> Iterator[BaseException]:
     seen: set[int] = set()
     link: BaseException | None = error
@@ -72,7 +67,8 @@ def _fields(error: BaseException) -> dict[str, Any]:
         fields = _botocore(error, attribute(error, "last_response"))
     else:
         fields = _http(error)
-    return {"class": type(error).__name__, **fields}
+    ends_operation = isinstance(error, OperationError)
+    return {"class": type(error).__name__, "ends_operation": ends_operation, **fields}
 
 
 def _process(error: BaseException) -> dict[str, Any]:

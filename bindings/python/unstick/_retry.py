@@ -15,7 +15,6 @@ from ._arguments import (
     limits,
 )
 from ._errors import add_note
-from ._failure import operation_error
 from ._pace import Pace
 from ._records import Diagnosis
 from ._sync import run_now
@@ -292,8 +291,6 @@ def _wrap_watched_async(function: Callable[..., Any], policy: _Policy) -> Callab
 
 def _will_retry(driver: Driver, error: Exception) -> bool:
     """Tells the machine of `error`. If this is the end, the error gets its diagnosis."""
-    if operation_error(error):
-        return False
     driver.fail(error)
     if driver.finished:
         _explained(driver)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import _native
-from ._failure import describe, operation_error
+from ._failure import describe
 from ._records import Diagnosis
 
 TYPE_CHECKING = False
@@ -116,6 +116,6 @@ def may_resend(
     """
     if not isinstance(error, BaseException):
         raise TypeError(f"may_resend takes an exception, not {type(error).__name__}")
-    if not isinstance(error, Exception) or operation_error(error):
+    if not isinstance(error, Exception):
         return False
     return native(rules).may_resend(describe(error), op, idempotent)

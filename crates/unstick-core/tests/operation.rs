@@ -746,3 +746,32 @@ fn a_mistyped_table_is_refused_with_the_right_name() {
     let ours = Rules::builtin().with_pack("acme.toml", pack).unwrap();
     assert!(check("acme.widget").is_err() && ours.check_resource("acme.widget").is_ok());
 }
+
+#[test]
+fn the_error_of_another_operation_is_not_retried_however_it_is_wrapped() {
+    let throttle = Failure {
+        status: Some(429),
+        request: Some("POST".into()),
+        ..Failure::default()
+    };
+    let wrap = |cause, ends_operation| Failure {
+        ends_operation,
+        cause: Some(Box::new(cause)),
+        ..Failure::default()
+    };
+    for nested in [false, true] {
+        let failure = wrap(wrap(throttle.clone(), nested), false);
+        assert_eq!(Rules::builtin().may_resend(&failure, None, true), !nested);
+        let call = Spec {
+            idempotent: true,
+            ..Spec::default()
+        };
+        for spec in [call, spec(Goal::Create, POOL)] {
+            let outcome = run(spec, |_, _| Event::Failed {
+                failure: Box::new(failure.clone()),
+                id: None,
+            });
+            assert_eq!(outcome.attempts == 1, nested);
+        }
+    }
+}

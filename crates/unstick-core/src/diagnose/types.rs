@@ -23,6 +23,9 @@ pub struct Failure {
     pub request: Option<String>,
     /// The client had already sent a request for this call, and then retried or was redirected.
     pub resent: bool,
+    /// This error is the ending of another unstick operation, such as an `OperationError`. That
+    /// operation has already done its retries and may have made changes, so it is not repeated.
+    pub ends_operation: bool,
     /// The error that this one wraps.
     pub cause: Option<Box<Failure>>,
 }

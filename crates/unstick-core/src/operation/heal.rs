@@ -15,8 +15,12 @@ impl Rules {
     /// Whether a plain call that ended in `failure` is both worth repeating and safe to repeat,
     /// for a retry loop that can do nothing but sleep.
     pub fn may_resend(&self, failure: &Failure, op: Option<Op>, idempotent: bool) -> bool {
-        may_resend(&self.classify(failure, op), op, idempotent)
+        !ends_operation(failure) && may_resend(&self.classify(failure, op), op, idempotent)
     }
+}
+
+fn ends_operation(failure: &Failure) -> bool {
+    failure.chain().any(|failure| failure.ends_operation)
 }
 
 fn may_resend(diagnosis: &Diagnosis, op: Option<Op>, idempotent: bool) -> bool {
@@ -70,10 +74,17 @@ impl Operation {
         mut failure: Failure,
         made: Option<String>,
     ) -> Next {
-        let changed_before = requests::complete(&mut failure, &self.requests);
+        let nested = ends_operation(&failure);
+        let changed_before = requests::complete(&mut failure, &self.requests) || nested;
         let mut diagnosis = rules.classify(&failure, self.op());
         if changed_before && changes(self.op()) {
             diagnosis.effect = Effect::MayHaveHappened;
+        }
+        if self.spec.goal == Goal::Call && nested {
+            self.fault = Some(self.count(diagnosis));
+            self.in_doubt |= changes(self.op());
+            let why = "the error comes from another unstick operation, which has already done its own retries";
+            return self.stop(Stop::UnsafeToResend, why);
         }
         if self.spec.goal == Goal::Delete && diagnosis.kind == Kind::NotFound {
             let absence = self.absence(rules, &failure);

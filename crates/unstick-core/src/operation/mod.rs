@@ -12,6 +12,7 @@ mod finish;
 mod heal;
 mod machine;
 mod pace;
+mod progress;
 mod protocol;
 mod record;
 mod requests;
@@ -23,6 +24,7 @@ mod update;
 
 pub use machine::Operation;
 pub use pace::Pace;
+pub use progress::Progress;
 pub use protocol::{Event, Observation, Outcome, Pause, Status, Step, Stop};
 pub use requests::SeenRequest;
 pub use reruns::{Rerun, Reruns};
