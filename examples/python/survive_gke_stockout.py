@@ -40,6 +40,7 @@ def create_node_pool(client: gke.ClusterManagerClient, cluster: str, name: str) 
         read=read,
         find=lambda request: read(path),
         unique_name=True,
+        name=path,
         checkpoint=f"{name}.checkpoint.json",
     ).id
 

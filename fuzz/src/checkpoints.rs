@@ -47,6 +47,7 @@ fn spec_for(checkpoint: &str, choice: usize) -> Spec {
     let saved = serde_json::from_str::<Value>(checkpoint).unwrap_or_default();
     let bit = |n: usize| choice >> n & 1 == 1;
     let spec = json!({
+        "name": saved["operation"]["name"].as_str().unwrap_or("thing"),
         "goal": saved["operation"]["goal"], "resource": saved["operation"]["resource"],
         "unique_name": bit(0), "placements": ["a", "b"],
         "can": {

@@ -84,9 +84,7 @@ test("a create that the SDK resent after a lost answer is reported", async (t) =
 test("a checkpoint is refused for another resource", async () => {
   let saved = null;
   const checkpoint = { load: () => saved, save: (text) => (saved = text) };
-  await create(faked({ create: () => "a", checkpoint }));
-  await assert.rejects(create(faked({ create: () => "b", checkpoint })), /finished create of a/);
-  saved = null;
+  await assert.rejects(create(faked({ create: assert.fail, checkpoint })), /needs a `name`/);
   await create(faked({ create: answering("a"), name: "web", checkpoint }));
   const other = faked({ create: answering("b"), name: "db", checkpoint });
   await assert.rejects(create(other), /name "web"/);

@@ -79,16 +79,16 @@ test("a run that died after the cloud accepted is taken up without a second crea
   const first = memory();
   await new Promise((accepted) => {
     const send = (request) => request.made("db-1").then(accepted).then(never);
-    create(faked({ create: send, read: never, checkpoint: first }));
+    create(faked({ create: send, read: never, name: "db", checkpoint: first }));
   });
-  const again = faked({ create: assert.fail, read: () => "ACTIVE" });
+  const again = faked({ create: assert.fail, read: () => "ACTIVE", name: "db" });
   await assert.rejects(create({ ...again, checkpoint: first }), /in use by another operation/);
   assert.equal((await create({ ...again, checkpoint: memory(first.saved) })).id, "db-1");
 });
 
 test("nothing is sent if the checkpoint is damaged or cannot be saved", async () => {
   const send = answering("db-1");
-  const options = faked({ create: send, read: null });
+  const options = faked({ create: send, read: null, name: "db" });
   await assert.rejects(create({ ...options, checkpoint: memory("{") }), /cannot resume/);
   const full = new Error("disk full");
   const checkpoint = { load: () => null, save: () => Promise.reject(full) };
@@ -99,7 +99,7 @@ test("nothing is sent if the checkpoint is damaged or cannot be saved", async ()
 test("an abort during a create loses neither the id nor its record", async () => {
   const [controller, checkpoint] = [new AbortController(), memory()];
   const send = () => controller.abort("stop") ?? "db-1";
-  const options = faked({ create: send, read: never, checkpoint, signal: controller.signal });
+  const options = faked({ create: send, read: never, name: "db", checkpoint, signal: controller.signal });
   const error = await create(options).catch((thrown) => thrown);
   assert.ok(error instanceof PartialCreate);
   assert.deepEqual(

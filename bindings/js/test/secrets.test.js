@@ -20,7 +20,7 @@ for (const [status, text] of [
     const keep = (each) => written.push(each);
     const fail = () => Promise.reject(httpError(status, text, { headers: { cookie: SECRET } }));
     const common = { timeout: 30, clock: new FakeClock(), onEvent: keep, refreshCredentials: fail };
-    const options = { ...common, checkpoint: { load: () => null, save: keep } };
+    const options = { ...common, name: "pool", checkpoint: { load: () => null, save: keep } };
     const halfMade = ({ made }) => made("pool-1").then(fail);
     await assert.rejects(
       retry(fail, { ...common, op: "create" }),

@@ -24,7 +24,7 @@ type Identity = string | number | Observation;
 export interface OperationOptions extends CommonOptions {
   /** A lifecycle table's name, or a Terraform or Pulumi type. */
   resource?: string | undefined;
-  /** Your name for what is made or changed. A checkpoint with another name is refused. */
+  /** Your name for what is made or changed. It ties a checkpoint to it, so a create needs both. */
   name?: string | undefined;
   checkpoint?: CheckpointStore | undefined;
 }
@@ -103,7 +103,6 @@ export async function create(options: CreateOptions): Promise<Created> {
     unique_name: asFlag(options.uniqueName, "uniqueName"),
     idempotent: asFlag(options.idempotent, "idempotent"),
     token: optionalString(options.token, "token") ?? crypto.randomUUID(),
-    caller: options.checkpoint && String(options.create).replace(/\s+/g, ""),
     token_is_chosen: options.token != null,
     id: options.id == null ? undefined : asId(options.id, "id"),
   };

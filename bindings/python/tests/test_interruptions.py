@@ -27,7 +27,7 @@ def read(id):
     raise error
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-unstick.create(create=create, read=read, checkpoint=sys.argv[1])
+unstick.create(create=create, read=read, name="pool", checkpoint=sys.argv[1])
 """
 
 
@@ -38,7 +38,7 @@ def path(tmp_path):
 
 def resume(path):
     create = Script("a-second-pool")
-    outcome = unstick.create(create=create, read=Script("ACTIVE"), checkpoint=path)
+    outcome = unstick.create(create=create, read=Script("ACTIVE"), name="pool", checkpoint=path)
     assert create.calls == []
     return outcome.id
 
@@ -66,6 +66,7 @@ def test_cancellation_in_a_sleep(path, caplog):
         operation = unstick.aio.create(
             create=Script("pool-1"),
             read=Script("CREATING"),
+            name="pool",
             checkpoint=path,
             on_event=lambda event: event.step == "sleep" and asleep.set(),
         )
@@ -83,27 +84,32 @@ def test_cancellation_in_a_sleep(path, caplog):
 def test_ctrl_c_in_the_create_itself(path, clock):
     create = Script(KeyboardInterrupt())
     with pytest.raises(KeyboardInterrupt) as caught:
-        unstick.create(create=create, read=None, checkpoint=path)
+        unstick.create(create=create, read=None, name="pool", checkpoint=path)
     outcome = caught.value.outcome
     assert (outcome.status, outcome.stop) == ("unverified", "interrupted")
     with pytest.raises(unstick.Unverified):
         resume(path)
 
     find = Script(unstick.Observation(id="pool-1", token=create.calls[0][0].token))
-    outcome = unstick.create(create=create, read=Script("ACTIVE"), find=find, checkpoint=path)
+    outcome = unstick.create(
+        create=create, read=Script("ACTIVE"), find=find, name="pool", checkpoint=path
+    )
     assert (outcome.id, outcome.adopted, len(create.calls)) == ("pool-1", True, 1)
 
 
 def test_the_file_is_private_and_nothing_else_is_left(path):
-    unstick.create(create=Script("pool-1"), read=None, checkpoint=path)
+    unstick.create(create=Script("pool-1"), read=None, name="pool", checkpoint=path)
     assert path.stat().st_mode & 0o777 == 0o600
     assert list(path.parent.iterdir()) == [path]
 
 
 def test_a_refused_create_can_be_run_again(path):
     with pytest.raises(unstick.OperationError):
-        unstick.create(create=Script(ApiError(403)), read=None, checkpoint=path)
-    assert unstick.create(create=Script("pool-1"), read=None, checkpoint=path).id == "pool-1"
+        unstick.create(create=Script(ApiError(403)), read=None, name="pool", checkpoint=path)
+    assert (
+        unstick.create(create=Script("pool-1"), read=None, name="pool", checkpoint=path).id
+        == "pool-1"
+    )
 
 
 def test_two_runs_cannot_share_a_file(path):
@@ -112,7 +118,7 @@ def test_two_runs_cannot_share_a_file(path):
             resume(path)
         return "pool-1"
 
-    assert unstick.create(create=create, read=None, checkpoint=path).id == "pool-1"
+    assert unstick.create(create=create, read=None, name="pool", checkpoint=path).id == "pool-1"
 
 
 @pytest.mark.parametrize("content", [b"", b'{"version": 1', b'{"version": 99}', b"\xff\xfe"])
@@ -135,7 +141,7 @@ def test_a_full_disk_after_the_create_still_reports_the_id(path, monkeypatch):
         return "pool-1"
 
     with pytest.raises(unstick.PartialCreate) as caught:
-        unstick.create(create=create, read=Script("ACTIVE"), checkpoint=path)
+        unstick.create(create=create, read=Script("ACTIVE"), name="pool", checkpoint=path)
     assert (caught.value.outcome.id, caught.value.outcome.stop) == ("pool-1", "not_saved")
     assert list(path.parent.iterdir()) == [path]
 
@@ -156,7 +162,9 @@ def test_ctrl_c_warns_of_an_update_only_once_it_is_sent(caplog):
 
 def test_a_finished_create_with_no_read_returns_the_same_id(path):
     create = Script("pool-1", "pool-2")
-    ids = [unstick.create(create=create, read=None, checkpoint=path).id for _ in range(3)]
+    ids = [
+        unstick.create(create=create, read=None, name="pool", checkpoint=path).id for _ in range(3)
+    ]
     assert ids == ["pool-1"] * 3
 
 
@@ -168,7 +176,7 @@ def test_a_file_reused_with_another_token_is_refused(path):
 
 def test_a_callback_with_the_wrong_parameters_spoils_no_checkpoint(path):
     with pytest.raises(TypeError, match=r"called as create\(request\)"):
-        unstick.create(create=lambda: "pool-1", read=None, checkpoint=path)
+        unstick.create(create=lambda: "pool-1", read=None, name="pool", checkpoint=path)
     assert not path.exists()
 
 

@@ -1,10 +1,12 @@
 """Nothing is reported as done, or as not made, without evidence."""
 
 import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import Future
 from functools import partial
+from pathlib import Path
 from unittest.mock import Mock
 
 import boto3
@@ -178,11 +180,22 @@ def test_a_checkpoint_is_refused_for_another_resource(tmp_path):
         return unstick.create(create=lambda _: id, read=None, **options).id
 
     unnamed = partial(make, checkpoint=tmp_path / "unnamed.json")
-    assert unnamed("a") == unnamed("a") == "a"
-    with pytest.raises(ValueError, match="finished create of a"):
-        unnamed("b")
+    with pytest.raises(ValueError, match="needs a `name`"):
+        unnamed("a")
+    assert not list(tmp_path.iterdir())
+    assert unnamed("a", token="t") == unnamed("b", token="t") == "a"
+    with pytest.raises(ValueError, match="was given a `token` or an `id`"):
+        unnamed("b", name="db")
 
     named = partial(make, checkpoint=tmp_path / "named.json")
     assert named("a", name="web") == named("b", name="web") == "a"
     with pytest.raises(ValueError, match='name "web"'):
         named("a", name="db")
+
+
+def test_a_checkpoint_of_the_first_release_takes_the_name_that_opens_it(tmp_path):
+    path = Path(shutil.copy(Path(__file__).with_name("checkpoint-0.1.0.json"), tmp_path))
+    make = partial(unstick.create, create=Script("another"), read=None, checkpoint=path)
+    assert make(name="web").id == "pool-1"
+    with pytest.raises(ValueError, match='name "web"'):
+        make(name="db")

@@ -39,9 +39,9 @@ def test_errors_and_values_are_never_repeated(clock, caplog, tmp_path, status, t
     options = {"timeout": 30, "on_event": written.append, "refresh_credentials": fail}
     runs = [
         lambda _: unstick.retry(fail, op="create", **options)(SECRET),
-        lambda path: unstick.create(create=fail, read=fail, checkpoint=path, **options),
+        lambda path: unstick.create(create=fail, read=fail, name="a", checkpoint=path, **options),
         lambda path: unstick.create(
-            create=half_made, read=Script(seen("ERROR")), checkpoint=path, **options
+            create=half_made, read=Script(seen("ERROR")), name="a", checkpoint=path, **options
         ),
         lambda path: unstick.update(
             "a", update=fail, read=Script(seen("ACTIVE")), checkpoint=path, **options

@@ -1,30 +1,11 @@
 """The checkpoint file: private, durable, replaced whole, and used by one operation at a time."""
 
-import functools
 import os
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-
-
-def fingerprint(callback: object) -> str:
-    """Text that is the same on each run of one program, and tells its creates apart: the names
-    and constants in the callback's code, and the plain values that it is bound to."""
-    bound: list[object] = []
-    while isinstance(callback, functools.partial):
-        bound += [*callback.args, *callback.keywords.values()]
-        callback = callback.func
-    bound += getattr(getattr(callback, "__self__", None), "__dict__", {}).values()
-    if code := getattr(callback, "__code__", None):
-        bound += [*code.co_names, *code.co_consts, *(getattr(callback, "__defaults__", None) or ())]
-        # A loop at the top of a script binds a global.
-        bound += map(getattr(callback, "__globals__", {}).get, code.co_names)
-        for cell in getattr(callback, "__closure__", None) or ():
-            with suppress(ValueError):  # The variable has no value yet.
-                bound.append(cell.cell_contents)
-    return repr([each for each in bound if isinstance(each, str)])
 
 
 class Checkpoint:

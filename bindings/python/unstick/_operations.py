@@ -53,7 +53,8 @@ def create(
 
     A create whose fate is unknown is sent again only if `unique_name` (the cloud refuses a second)
     or `idempotent` (it sends `request.token`, and the cloud honours that). `placements` are tried
-    in turn through a stockout. `id` takes up a resource that an earlier run made.
+    in turn through a stockout. `id` takes up a resource that an earlier run made. A `checkpoint`
+    needs a `name`, a `token` or an `id`, which ties it to this resource.
 
     Raises `PartialCreate` if the resource exists but is not ready, `Unverified` if it may exist,
     and `OperationError` if nothing was made.

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from ._arguments import as_id, check_callback, check_options, words
-from ._checkpoint import Checkpoint, fingerprint
+from ._checkpoint import Checkpoint
 from ._driver import Callbacks, Driver
 from ._errors import OperationError, PartialCreate, Unverified, add_note
 from ._events import log
@@ -58,8 +58,6 @@ async def run(
     native(options.get("rules")).check_resource(resource or "")
     if goal in callbacks:
         check_callback(goal, callbacks[goal], awaits=awaits)
-    if goal == "create" and path is not None:
-        spec = {**spec, "caller": fingerprint(callbacks[goal])}
     checkpoint = None if path is None else Checkpoint(path)
     with checkpoint.claimed() if checkpoint else nullcontext():
         driver = Driver(

@@ -289,7 +289,7 @@ fn credentials_that_stay_stale_are_refreshed_only_a_few_times() {
 #[test]
 fn nothing_is_sent_if_the_intent_cannot_be_saved() {
     let mut spec = spec(Goal::Create, POOL);
-    spec.can.save = true;
+    (spec.can.save, spec.name) = (true, Some("pool".into()));
     let outcome = run(spec, |_, _| fails("No space left on device"));
     assert_eq!((outcome.stop, outcome.attempts), (Some(Stop::NotSaved), 0));
 }
@@ -378,7 +378,7 @@ fn with_values(values: &str) -> Event {
 #[test]
 fn an_interruption_tells_how_far_the_change_got() {
     let mut spec = spec(Goal::Create, POOL);
-    spec.can.save = true;
+    (spec.can.save, spec.name) = (true, Some("pool".into()));
     let mut operation = Operation::new(spec).unwrap();
     operation.start(0.0);
     let mut statuses = Vec::new();
@@ -484,7 +484,7 @@ fn a_change_whose_last_save_fails_is_not_reported_as_unmade() {
         (Goal::Update, Status::Unverified),
     ] {
         let mut spec = spec(goal, POOL);
-        spec.can.save = true;
+        (spec.can.save, spec.name) = (true, Some("pool".into()));
         let outcome = run(spec, |step, _| match step {
             Step::Save { checkpoint } if checkpoint.contains("settled") => fails("No space left"),
             Step::Save { .. } => Event::Ok,
@@ -774,4 +774,29 @@ fn the_error_of_another_operation_is_not_retried_however_it_is_wrapped() {
             assert_eq!(outcome.attempts == 1, nested);
         }
     }
+}
+
+#[test]
+fn a_checkpoint_serves_only_the_create_that_it_identifies() {
+    let mut anonymous = spec(Goal::Create, "gcp.gke_node_pool");
+    (anonymous.can.save, anonymous.token) = (true, Some("t".into()));
+    let error = Operation::new(anonymous.clone()).unwrap_err();
+    assert!(error.to_string().contains("needs a `name`"), "{error}");
+
+    let mut creates = [(); 4].map(|()| anonymous.clone());
+    creates[0].name = Some("web".into());
+    creates[1].name = Some("db".into());
+    (creates[2].token, creates[2].token_is_chosen) = (Some("chosen".into()), true);
+    creates[3].id = Some("pool-3".into());
+    for (first, made) in creates.iter().enumerate() {
+        let operation = Operation::new(made.clone()).unwrap();
+        let checkpoint = operation.checkpoint_with(format!("pool-{first}"));
+        for (second, spec) in creates.iter().enumerate() {
+            let opens = Operation::resume(spec.clone(), &checkpoint).is_ok();
+            assert_eq!(opens, first == second, "{first} then {second}");
+        }
+    }
+
+    let released = Operation::resume(creates[0].clone(), FORMAT_1).unwrap();
+    assert!(Operation::resume(creates[1].clone(), &released.checkpoint()).is_err());
 }

@@ -214,6 +214,7 @@ impl World {
             goal,
             resource: resource.map(str::to_owned),
             id,
+            name: Some("thing".to_owned()),
             can: self.can,
             idempotent: self.idempotent,
             unique_name: self.unique_name,

@@ -32,6 +32,7 @@ function gkePool(fillsAt) {
   const options = {
     clock,
     resource: "gcp.gke_node_pool",
+    name: "pool",
     checkpoint: { load: () => pool.saved, save: (text) => Object.assign(pool, { saved: text }) },
     async create(request) {
       pool.creates++;

@@ -39,9 +39,10 @@ pub(super) struct Record {
     pub pending: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// The digest of the code that creates.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub caller: Option<String>,
+    /// The create is identified by its token or id, and has no name. A checkpoint of release 0.1.0
+    /// has neither this mark nor a name, so it takes the name of the first run that opens it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unnamed: bool,
     /// The id that the first read gave.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<String>,
@@ -69,7 +70,7 @@ impl Record {
             sent: if made { Sent::Accepted } else { Sent::No },
             old_values: spec.old_values.as_deref().map(digest),
             name: spec.name.clone(),
-            caller: spec.caller.as_deref().map(digest),
+            unnamed: is_unnamed(spec),
             ..Self::default()
         }
     }
@@ -125,25 +126,21 @@ impl Record {
 
     /// Two creates have no id to tell them apart, and nor have two updates of one resource.
     fn fit_name(&mut self, spec: &Spec) -> Result<(), String> {
-        let caller = spec.caller.as_deref().map(digest);
-        let identified = spec.name.is_some() || spec.token_is_chosen || spec.id.is_some();
-        let other_code = self.caller.is_some() && caller.is_some() && self.caller != caller;
-        match &self.name {
-            Some(_) if self.name != spec.name && self.sent == Sent::No => *self = Self::new(spec),
+        let mismatch = match &self.name {
             Some(name) if self.name != spec.name => {
-                return Err(format!("it is of the operation with the name {name:?}"));
+                Some(format!("it is of the operation with the name {name:?}"))
             }
-            None if other_code && !identified && self.sent == Sent::Settled => {
-                return Err(format!(
-                    "it is of a finished create of {}, which other code made. Use one checkpoint for \
-                     each resource; if this is the same resource, give the create a `name`",
-                    self.id.as_deref().unwrap_or("another resource")
-                ));
-            }
-            _ => {}
+            None if self.unnamed && !spec.has_token_or_id() => Some(
+                "it is of a create that was given a `token` or an `id`, and this one has neither"
+                    .to_owned(),
+            ),
+            _ => None,
+        };
+        match mismatch {
+            Some(_) if self.sent == Sent::No => *self = Self::new(spec),
+            Some(why) => return Err(why),
+            None => (self.name, self.unnamed) = (spec.name.clone(), is_unnamed(spec)),
         }
-        self.name.clone_from(&spec.name);
-        self.caller = caller;
         Ok(())
     }
 
@@ -165,6 +162,10 @@ impl Record {
             _ => Ok(()),
         }
     }
+}
+
+fn is_unnamed(spec: &Spec) -> bool {
+    spec.goal == Goal::Create && spec.name.is_none() && spec.has_token_or_id()
 }
 
 /// FNV-1a. It is stored, so it cannot be the standard hasher, which may change between releases.

@@ -59,10 +59,8 @@ pub struct Spec {
     /// The resource's id. For a create, it says that an earlier run already made the resource.
     pub id: Option<String>,
     /// The user's name for what is made or changed. A checkpoint with another name is refused.
+    /// A create that saves checkpoints needs a name, a chosen token or an id.
     pub name: Option<String>,
-    /// Any text that differs between two pieces of the user's code that create. Where there is no
-    /// name, a finished create's checkpoint is refused for other code. Only its hash is kept.
-    pub caller: Option<String>,
     /// What the driver can do.
     pub can: Abilities,
     /// Sending the call twice does no more than sending it once.
@@ -89,6 +87,11 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// Whether the user gave something other than a name that tells this create from any other.
+    pub(super) fn has_token_or_id(&self) -> bool {
+        self.token_is_chosen || self.id.is_some()
+    }
+
     pub(super) fn validate(&self) -> Result<(), OperationError> {
         let bounded = |seconds: &f64| seconds.is_finite() && *seconds >= 0.0;
         let waits = matches!(self.goal, Goal::WaitReady | Goal::WaitGone);
@@ -105,6 +108,15 @@ impl Spec {
             "a wait needs a way to read the resource"
         } else if self.token.as_deref() == Some("") {
             "the token is empty"
+        } else if self.name.as_deref() == Some("") {
+            "the name is empty"
+        } else if self.goal == Goal::Create
+            && self.can.save
+            && self.name.is_none()
+            && !self.has_token_or_id()
+        {
+            "a create with a `checkpoint` needs a `name` for the resource that it makes, so that \
+             the checkpoint of one resource is never taken for that of another"
         } else {
             return Ok(());
         };
