@@ -58,7 +58,7 @@ fn judge(call: &Call, reply: &Reply, sightings: &[Sighting]) {
     facts::import_id(known, &call.planned(), &config);
     facts::may_keep(known, &config);
     facts::matches(known, &values, &config);
-    facts::unconfirmed(known, &config, &values, &call.planned());
+    facts::missing(known, &config, &values);
     identity::compare(&values, &config);
     identity::may_take_name(&config, &values);
     if let Some(probe) = &known.log {

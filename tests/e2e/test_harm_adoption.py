@@ -72,12 +72,9 @@ def test_object_is_not_kept_without_what_its_create_waited_for(workspace, kubern
 def test_instance_profile_is_not_kept_without_its_role(workspace, aws):
     ws = workspace("aws", hcl=PROFILE)
     failed = refuse_role(aws, 400, "Throttling", "Rate exceeded")
-    result = ws.unstick(*APPLY)
+    assert "`role`" in ws.unstick(*APPLY).expect(1).stderr
     assert len(failed.hits) == 1
-    assert (result.code, aws.roles_of_profile("node"), ws.tainted()) in [
-        (0, ["node"], []),
-        (1, [], ["aws_iam_instance_profile.node"]),
-    ], result.output
+    assert (aws.roles_of_profile("node"), ws.tainted()) == ([], ["aws_iam_instance_profile.node"])
 
 
 def test_create_that_made_something_and_says_already_exists_is_left_tainted(workspace, aws):

@@ -73,31 +73,23 @@ pub fn matches(facts: &TypeFacts, found: &Value, config: &Value) -> bool {
             .all(|(_, wanted, found)| satisfies(found, wanted))
 }
 
-/// The settings in `config` that a refresh only repeats from state, since an import lacks them.
-/// Nothing shows that the cloud has these, and no plan would send them again.
-pub fn unconfirmed(
-    facts: &TypeFacts,
-    config: &Value,
-    imported: &Value,
-    refreshed: &Value,
-) -> Vec<String> {
+/// The settings in `config` that are missing from what an import gives. A refresh cannot tell,
+/// since it repeats from state whatever it does not see.
+pub fn missing(facts: &TypeFacts, config: &Value, imported: &Value) -> Vec<String> {
     let settings = read_back(facts, imported, config).into_iter();
-    let echoed = settings.filter(|(name, wanted, found)| is_echo(wanted, found, &refreshed[name]));
-    echoed.map(|(name, ..)| name).collect()
+    let lacking = settings.filter(|(_, wanted, found)| lacks(found, wanted));
+    lacking.map(|(name, ..)| name).collect()
 }
 
-fn is_echo(wanted: &Value, imported: &Value, refreshed: &Value) -> bool {
+fn lacks(found: &Value, wanted: &Value) -> bool {
     match wanted {
-        _ if is_blank(wanted) || is_blank(refreshed) => false,
-        _ if is_blank(imported) => true,
-        Value::Object(fields) => {
-            let mut fields = fields.iter();
-            fields.any(|(key, it)| is_echo(it, &imported[key], &refreshed[key]))
-        }
+        _ if is_blank(wanted) => false,
+        _ if is_blank(found) => true,
+        Value::Object(fields) => fields.iter().any(|(key, it)| lacks(&found[key], it)),
         // The items of a longer list may be a set, in any order.
-        Value::Array(items) => match items.as_slice() {
-            [only] => is_echo(only, &imported[0], &refreshed[0]),
-            _ => false,
+        Value::Array(items) => match (items.as_slice(), found.as_array().map(Vec::as_slice)) {
+            ([wanted], Some([found])) => lacks(found, wanted),
+            (_, found) => found.is_some_and(|it| it.len() < items.len()),
         },
         _ => false,
     }
@@ -224,18 +216,12 @@ mod tests {
     }
 
     #[test]
-    fn a_setting_that_only_state_has_is_unconfirmed() {
-        let config = json!({"name": "p", "role": "r"});
-        let check = |imported, refreshed| {
-            unconfirmed(of("aws_iam_instance_profile"), &config, imported, refreshed)
-        };
-        let bare = json!({"name": "p"});
-        assert_eq!(check(&bare, &config), ["role"]);
-        assert!(check(&config, &config).is_empty());
-        assert!(
-            check(&bare, &bare).is_empty(),
-            "a plan shows that it is missing"
-        );
+    fn a_setting_that_a_later_request_was_to_add_is_missed() {
+        let config = json!({"name": "p", "role": "r", "rules": [{"a": 1}, {"a": 2}]});
+        let check = |imported| missing(of("aws_iam_instance_profile"), &config, imported);
+        let bare = json!({"name": "p", "rules": [{"a": 2}]});
+        assert_eq!(check(&bare), ["role", "rules"]);
+        assert!(check(&config).is_empty());
     }
 
     #[test]

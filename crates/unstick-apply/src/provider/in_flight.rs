@@ -80,6 +80,8 @@ struct Moment<'a> {
 pub struct InFlight {
     target: Target,
     number: u64,
+    /// How often it has been sent.
+    sends: u32,
     stage: Stage,
     failures: Option<Box<Failures>>,
 }
@@ -95,6 +97,7 @@ impl InFlight {
         let mut call = Self {
             number: scheduler.begin(target.op()),
             target,
+            sends: 0,
             stage: Stage::HoldingBack,
             failures: None,
         };
@@ -239,7 +242,7 @@ impl InFlight {
             .clearance(&prior.values(), in_doubt, has_states)
         {
             Clearance::Send => self.send(at, false),
-            Clearance::Gone => self.finish_deleted(at, None),
+            Clearance::Gone => self.finish(at, Ending::FoundGone, self.outcome_so_far(at.now)),
             Clearance::NeedsRead => {
                 self.probe(at, Probe::patient(Aim::Read(prior)), Purpose::Identity)
             }
@@ -255,6 +258,7 @@ impl InFlight {
         if let Some(failures) = &mut self.failures {
             failures.guard.note_time_passed();
         }
+        self.sends += 1;
         self.stage = Stage::Sending {
             since: at.now,
             name_was_free,
@@ -423,7 +427,7 @@ impl InFlight {
             }
             Step::Finish(outcome) if was_success => self.finish(at, Ending::Healed, Some(*outcome)),
             Step::Finish(outcome) if self.target.op() == Op::Delete => {
-                self.finish_deleted(at, Some(*outcome))
+                self.finish(at, Ending::FoundGone, Some(*outcome))
             }
             _ => self.finish(at, Ending::Failed, None),
         }
@@ -533,7 +537,7 @@ impl InFlight {
         if self.target.op() == Op::Delete {
             let guard = self.failures.as_mut().map(|it| &mut it.guard);
             if guard.is_some_and(|it| it.note_read(&approved, fresh.as_ref())) {
-                return self.finish_deleted(at, None);
+                return self.finish(at, Ending::FoundGone, self.outcome_so_far(at.now));
             }
         } else if let Some(fresh) = &fresh
             && let Identity::Replaced | Identity::Younger = identity::compare(&approved, fresh)
@@ -642,17 +646,11 @@ impl InFlight {
         self.finish(at, Ending::Failed, outcome)
     }
 
-    /// Ends a delete with no call that succeeded, since a read has shown the resource to be gone.
-    fn finish_deleted(&mut self, at: &mut Moment, outcome: Option<Outcome>) -> CallStep {
-        let outcome = outcome.or_else(|| self.outcome_so_far(at.now));
-        match self.finish(at, Ending::Healed, outcome) {
-            CallStep::Finish(_, incident) => CallStep::Finish(Some(Rewrite::Deleted), incident),
-            step => step,
-        }
-    }
-
     fn finish(&mut self, at: &mut Moment, ending: Ending, outcome: Option<Outcome>) -> CallStep {
-        let (op, healed) = (self.target.op(), ending == Ending::Healed);
+        let (op, healed) = (
+            self.target.op(),
+            matches!(ending, Ending::Healed | Ending::FoundGone),
+        );
         let gave_up = outcome
             .as_ref()
             .is_some_and(|it| it.stop == Some(Stop::Deadline));
@@ -683,7 +681,7 @@ impl InFlight {
         let prior = self.target.call.prior();
         let has_same_id = last.object.as_ref().map(Object::id) == prior.as_ref().map(Object::id);
         let rewrite = match op {
-            _ if healed => None,
+            _ if healed => (ending == Ending::FoundGone).then_some(Rewrite::Deleted),
             Op::Create => Some(Rewrite::NoBlankIdentity),
             Op::Update if last.diagnosis.effect == Effect::Refused && has_same_id => {
                 last.object = prior;
@@ -696,7 +694,10 @@ impl InFlight {
             subject: self.target.call.type_name().to_owned(),
             target: self.target.clone(),
             ending,
-            outcome,
+            outcome: outcome.map(|it| Outcome {
+                attempts: self.sends,
+                ..it
+            }),
             last,
             lost,
         };

@@ -30,6 +30,8 @@ pub struct Incident {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {
     Healed,
+    /// No delete succeeded, but a read has shown that the resource is gone.
+    FoundGone,
     /// It failed only so that the run could end, or queued work could start.
     GaveWay,
     Failed,
@@ -47,7 +49,11 @@ pub(crate) struct LostRequest {
 impl Incident {
     /// Whether the engine saw the call succeed.
     pub fn is_healed(&self) -> bool {
-        self.ending == Ending::Healed
+        matches!(self.ending, Ending::Healed | Ending::FoundGone)
+    }
+
+    pub(crate) fn was_found_gone(&self) -> bool {
+        self.ending == Ending::FoundGone
     }
 
     pub(crate) fn gave_way(&self) -> bool {

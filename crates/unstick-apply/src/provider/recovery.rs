@@ -90,8 +90,8 @@ enum Stage {
     Rereading(Probe, Vec<String>),
     /// Waiting for the object to be ready. There is no probe while the operation sleeps.
     Settling(Box<Operation>, Object, Option<Probe>),
-    /// Checking that the cloud has all that a ready resource with these values was created with.
-    Confirming(Probe, Value),
+    /// Checking that the cloud has all that a ready resource was created with.
+    Confirming(Probe),
 }
 
 /// The search for what one failed create or update left, and the wait for it to be ready.
@@ -165,7 +165,7 @@ impl Recovery {
                 Stage::Finding(probe)
                 | Stage::Rereading(probe, _)
                 | Stage::Settling(_, _, Some(probe))
-                | Stage::Confirming(probe, _),
+                | Stage::Confirming(probe),
                 event,
             ) => match event {
                 RecoveryEvent::Answered(answer) => {
@@ -191,7 +191,7 @@ impl Recovery {
             Stage::Settling(operation, object, _) => {
                 self.on_observed(rules, now, operation, object, finding)
             }
-            Stage::Confirming(_, values) => self.on_confirmed(rules, &values, finding),
+            Stage::Confirming(_) => self.on_confirmed(rules, finding),
             Stage::Configuring => unanswered(finding),
         }
     }
@@ -451,7 +451,7 @@ impl Recovery {
     fn on_ready(&mut self, rules: &Rules, now: f64, object: &Object) -> RecoveryStep {
         if matches!(self.case, Case::Tainted(_)) {
             let probe = Probe::patient(Aim::Find(object.values()));
-            return self.enter(rules, now, Stage::Confirming(probe, object.values()));
+            return self.enter(rules, now, Stage::Confirming(probe));
         }
         RecoveryStep::Finish(
             self.import_id(rules)
@@ -459,14 +459,14 @@ impl Recovery {
         )
     }
 
-    fn on_confirmed(&self, rules: &Rules, refreshed: &Value, finding: Finding) -> RecoveryStep {
+    fn on_confirmed(&self, rules: &Rules, finding: Finding) -> RecoveryStep {
         let imported = match finding {
             Finding::Present(imported, _) => imported.values(),
             Finding::Absent | Finding::Nameless => return unverified(INCOMPLETE),
             other => return unanswered(other),
         };
         let (facts, config) = (self.target.facts(rules), self.target.call.config());
-        match facts::unconfirmed(facts, &config, &imported, refreshed).first() {
+        match facts::missing(facts, &config, &imported).first() {
             Some(name) => unverified(&format!(
                 "it exists, but the cloud does not show its setting `{name}`"
             )),

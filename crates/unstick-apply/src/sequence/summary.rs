@@ -58,11 +58,12 @@ impl Summary {
             Some(incident),
         );
         let seconds = incident.outcome.as_ref().map_or(0.0, |it| it.elapsed);
-        entry.heal(&format!(
-            "done after {} attempts in {}",
-            entry.attempts,
-            duration(seconds)
-        ));
+        let (attempts, time) = (entry.attempts, duration(seconds));
+        entry.heal(&if incident.was_found_gone() {
+            format!("a read showed that it is gone, after {time}")
+        } else {
+            format!("done after {attempts} attempts in {time}")
+        });
         self.entries.push(entry);
     }
 
@@ -126,7 +127,7 @@ impl Summary {
             ))
         } else if fault.is_tainted() {
             Some(format!(
-                "It is in state as tainted, so the next apply would replace it. To keep it once it is healthy, run: {} untaint {address}",
+                "It is in state as tainted, so the next apply would replace it. If you find it complete and healthy, keep it with: {} untaint {address}",
                 self.engine
             ))
         } else if fault.op == Op::Update
@@ -207,6 +208,14 @@ impl Summary {
         let address = quote(fault.address.as_deref().unwrap_or_default());
         let import = import_id.map(|id| format!("{} import {address} {}", self.engine, quote(id)));
         if let Some(entry) = self.entry(fault) {
+            if status == Status::Unverified && fault.op == Op::Create && !fault.is_tainted() {
+                // The usual remedy is to try again, which could make a second.
+                entry.remedy = None;
+                entry.next = Some(
+                    "Before you apply again, look for it in the cloud, and import it if it exists."
+                        .to_owned(),
+                );
+            }
             if import.is_some() {
                 entry.next = Some(
                     match status {
