@@ -26,7 +26,7 @@ const hcp = await Hcp.start();
 after(() => hcp.close());
 
 const ids = ({ outcomes }) => outcomes.map((outcome) => outcome["outcome-id"]);
-const ENDS = ["result", "already_final", "gave_up"];
+const ENDS = ["result", "unconfirmed", "already_final", "gave_up"];
 
 async function check(service, options, changes) {
   const run = hcp.run(options);
@@ -212,8 +212,7 @@ for (const [runtime, start] of RUNTIMES) {
       ]) {
         const run = hcp.run({ ...risky, faults: { callback } });
         await hcp.deliver(service.url, run);
-        const ends = ["result", "unconfirmed", "already_final", "gave_up"];
-        assert.equal((await service.logged(run, ends)).event, event);
+        assert.equal((await service.logged(run, ENDS)).event, event);
       }
     });
 
