@@ -12,7 +12,7 @@ pub fn run(data: &[u8]) {
     let mut sources = Sources::default();
     sources.add(&text, true);
     let locked = parse_lock_file(&text).unwrap_or_default();
-    sources.why_not_attached(&locked, false, std::iter::empty());
+    sources.why_not_attached(false, &locked, false, std::iter::empty());
     let mut secrets = Secrets::default();
     secrets.add_variable_file(&sources, &text);
     secrets.add_state(data);
