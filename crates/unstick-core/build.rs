@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={DATA}");
     let mut compiler = Compiler::default();
     let mut gathered = [("resource", vec![]), ("shape", vec![]), ("type", vec![])];
-    let mut checks = Vec::new();
+    let (mut checks, mut absence) = (Vec::new(), Vec::new());
     for file in pack_files()? {
         let text = fs::read_to_string(&file)?;
         let in_file = |why: String| format!("{}: {why}", file.display());
@@ -50,6 +50,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         compiler.add(&pack).map_err(|(_, why)| in_file(why))?;
         checks.extend(pack.check);
+        absence.extend(pack.absence.map(serde_json::to_value).transpose()?);
         for ((_, all), tables) in gathered
             .iter_mut()
             .zip([pack.resource, pack.shape, pack.types])
@@ -58,7 +59,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for (name, tables) in gathered.into_iter().chain([("check", checks)]) {
+    for (name, tables) in gathered
+        .into_iter()
+        .chain([("check", checks), ("absence", absence)])
+    {
         fs::write(
             out.join(format!("{name}.json")),
             serde_json::to_vec(&tables)?,

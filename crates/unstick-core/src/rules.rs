@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use crate::check_facts::CheckFacts;
 use crate::diagnose::pack::compile::SpannedError;
 use crate::diagnose::pack::index::Index;
-use crate::diagnose::pack::schema::PackDef;
+use crate::diagnose::pack::schema::{AbsenceSigns, PackDef};
 use crate::diagnose::{self, Rule};
 use crate::lifecycle::{Resource, Shape, Shapes, Tables};
 use crate::resource_type::TypeFacts;
@@ -45,6 +45,8 @@ pub struct Rules {
     types: Option<Arc<TypeTable>>,
     /// The `check` tables of users' packs, oldest first.
     pub(crate) checks: Vec<Arc<CheckFacts>>,
+    /// Their `absence` tables.
+    pub(crate) absence: Vec<Arc<AbsenceSigns>>,
 }
 
 impl Rules {
@@ -56,6 +58,7 @@ impl Rules {
             shapes: Vec::new(),
             types: None,
             checks: Vec::new(),
+            absence: Vec::new(),
         };
         &BUILTIN
     }
@@ -105,6 +108,7 @@ impl Rules {
             rules.shapes.push(Arc::new(shapes));
         }
         rules.checks.extend(pack.check.take().map(Arc::new));
+        rules.absence.extend(pack.absence.take().map(Arc::new));
         if !pack.types.is_empty() {
             rules.types = Some(Arc::new(self.types().with(&pack.types)?));
         }

@@ -77,3 +77,11 @@ fn an_error_about_anything_else_does_not() {
     ];
     assert_eq!(misjudged(&cases, false), [""; 0]);
 }
+
+#[test]
+fn a_pack_can_name_a_page_that_shows_nothing() {
+    let error = Failure::from("404: the widget w1 was not found (edge cache)");
+    let shows = |rules: &Rules| rules.shows_absence(&error, Some("acme_widget"), Some("w1"));
+    let pack = Rules::builtin().with_pack("p", "absence.pages = ['edge cache']");
+    assert!(shows(Rules::builtin()) && !shows(&pack.unwrap()));
+}

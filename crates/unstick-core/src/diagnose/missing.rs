@@ -1,31 +1,49 @@
 //! What a "not found" is about: the resource itself, something else, or nothing that it names.
 
-use std::sync::LazyLock;
-
-use serde::Deserialize;
+use std::sync::{Arc, LazyLock};
 
 use super::lex::{self, CODE, ENCLOSED, KEY, MIXED, MUTE, STOPS, Token};
 use super::pack::index::{ENDS, STARTS};
+use super::pack::schema::AbsenceSigns;
 use super::pack::words::{code_parts, hash};
+use crate::rules::builtin_tables;
 use crate::{Failure, Kind, Op, Rules};
 
 /// How many words may name a thing.
 const MAX_WORDS: usize = 12;
 
-// A file that does not parse fails the tests, so there is no error to hand to a user.
-static WORDS: LazyLock<Words> =
-    LazyLock::new(|| toml::from_str(include_str!("../../data/absence.toml")).unwrap_or_default());
+/// Words that name no sort of thing.
+#[rustfmt::skip]
+const GENERAL: &[&str] = &[
+    "resource", "entity", "object", "item", "thing", "requested", "specified", "given", "provided", "referenced",
+    "invalid", "id", "identifier", "uuid", "arn", "name", "named", "it", "this", "that", "is", "was", "are", "were",
+    "has", "have", "been", "already", "does", "do", "did", "could", "can", "be", "not", "no", "such", "longer",
+    "found", "find", "exist", "non", "existent", "nonexistent", "error", "exception", "fault", "api", "http", "client",
+    "status", "code", "message", "reason", "failed", "unable", "gone", "v1", "v2", "v3", "we", "you", "sorry",
+];
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Words {
-    pages: Vec<String>,
-    default_bodies: Vec<String>,
-    hidden: Vec<String>,
-    denials: Vec<String>,
-    scopes: Vec<String>,
-    general: Vec<String>,
-    prepositions: Vec<String>,
+/// Words that end the name of a thing, as "in" does in "the pool in cluster a".
+#[rustfmt::skip]
+const PREPOSITIONS: &[&str] = &[
+    "in", "under", "for", "of", "from", "on", "at", "with", "within", "by", "to", "matching", "because",
+];
+
+static BUILTIN: LazyLock<Vec<AbsenceSigns>> =
+    LazyLock::new(|| builtin_tables(include_str!(concat!(env!("OUT_DIR"), "/absence.json"))));
+
+/// One list of signs, from the built-in packs and from users' `packs`.
+fn signs<'a>(
+    packs: &'a [Arc<AbsenceSigns>],
+    list: fn(&AbsenceSigns) -> &Vec<String>,
+) -> impl Iterator<Item = &'a String> {
+    BUILTIN
+        .iter()
+        .chain(packs.iter().map(Arc::as_ref))
+        .flat_map(list)
+}
+
+fn is_scope(packs: &[Arc<AbsenceSigns>], sort: &str) -> bool {
+    signs(packs, |it| &it.scopes).any(|it| it.eq_ignore_ascii_case(sort))
 }
 
 /// What an error says of one resource's absence.
@@ -68,19 +86,18 @@ impl Rules {
         }
         let text = super::flatten(failure).text;
         let lower = text.to_ascii_lowercase();
-        let has = |phrases: &[String]| {
-            let mut phrases = phrases.iter();
-            phrases.any(|phrase| lower.contains(&phrase.to_ascii_lowercase()))
-        };
-        if has(&WORDS.hidden) {
+        let has =
+            |list| signs(&self.absence, list).any(|it| lower.contains(&it.to_ascii_lowercase()));
+        if has(|it| &it.hidden) {
             return Absence::OrHidden;
         }
-        if diagnosis.kind != Kind::NotFound || has(&WORDS.pages) || has(&WORDS.denials) {
+        if diagnosis.kind != Kind::NotFound || has(|it| &it.pages) || has(|it| &it.denials) {
             return Absence::NotShown;
         }
         let mut target = Target {
             sorts: self.sorts_of(resource),
             id,
+            packs: &self.absence,
         };
         let requests = failure.chain().filter_map(|it| it.request.as_deref());
         // A read may ask for a parent first, so a request names the sort only if nothing else does.
@@ -89,7 +106,7 @@ impl Rules {
         }
         match target.judge(&text) {
             Some(absence) => absence,
-            None if is_from_api(failure, &text) => Absence::Shown,
+            None if is_from_api(&self.absence, failure, &text) => Absence::Shown,
             None => Absence::Unclear,
         }
     }
@@ -120,14 +137,20 @@ impl Rules {
 /// Whether the error says what was being deleted, and that something else is missing.
 pub(super) fn is_another_thing(text: &str, request: Option<&str>) -> bool {
     let sorts = Vec::from_iter(request.and_then(object_of));
-    Target { sorts, id: None }.judge(text) == Some(Absence::NotShown)
+    Target {
+        sorts,
+        id: None,
+        packs: &[],
+    }
+    .judge(text)
+        == Some(Absence::NotShown)
 }
 
 /// Whether a "not found" that names nothing is an API's own answer, and not just an HTTP status.
-fn is_from_api(failure: &Failure, text: &str) -> bool {
+fn is_from_api(packs: &[Arc<AbsenceSigns>], failure: &Failure, text: &str) -> bool {
     let spaceless = |text: &str| String::from_iter(text.split_whitespace());
     let (lower, whole) = (text.to_ascii_lowercase(), spaceless(text));
-    let mut defaults = WORDS.default_bodies.iter();
+    let mut defaults = signs(packs, |it| &it.default_bodies);
     // Spring's default body repeats the path that it has no route for.
     if defaults.any(|body| whole.contains(&spaceless(body))) || whole.contains(r#""path":"/"#) {
         return false;
@@ -154,6 +177,7 @@ struct Target<'a> {
     /// Names of its sort, with no separators: `eksnodegroup`.
     sorts: Vec<String>,
     id: Option<&'a str>,
+    packs: &'a [Arc<AbsenceSigns>],
 }
 
 /// What one code or phrase says is missing.
@@ -216,7 +240,7 @@ impl Target<'_> {
         let own = |fits: &dyn Fn(&str) -> bool| self.sorts.iter().any(|own| fits(own));
         if own(&|own| own.ends_with(&sort)) {
             Relation::Same
-        } else if WORDS.scopes.contains(&sort) || own(&|own| own.contains(&sort)) {
+        } else if is_scope(self.packs, &sort) || own(&|own| own.contains(&sort)) {
             // A bucket holds its bucket policy, though the two have the same id.
             Relation::Holds
         } else if self.sorts.is_empty() {
@@ -322,10 +346,7 @@ impl Target<'_> {
             if sort_ended && !nouns(words.iter().cloned()).is_empty() {
                 break;
             }
-            sort_ended |= WORDS
-                .prepositions
-                .iter()
-                .any(|it| it.eq_ignore_ascii_case(word));
+            sort_ended |= PREPOSITIONS.iter().any(|it| it.eq_ignore_ascii_case(word));
             if !sort_ended {
                 subject.words.extend(words);
             }
@@ -392,7 +413,7 @@ fn parts(name: &str) -> impl Iterator<Item = String> {
     let parts = code_parts(name.as_bytes()).filter_map(|(from, to)| name.get(from..to));
     parts.map(|part| {
         let part = part.to_ascii_lowercase();
-        if WORDS.general.contains(&part) || part.ends_with("ss") || part.len() < 4 {
+        if GENERAL.contains(&part.as_str()) || part.ends_with("ss") || part.len() < 4 {
             return part;
         }
         let stem = (part.strip_suffix("ies").map(|stem| format!("{stem}y")))
@@ -407,10 +428,10 @@ fn nouns(words: impl Iterator<Item = String>) -> Vec<String> {
     let mut joined: Vec<String> = Vec::new();
     for word in words {
         match joined.last_mut() {
-            Some(last) if WORDS.scopes.contains(&format!("{last}{word}")) => last.push_str(&word),
+            Some(last) if is_scope(&[], &format!("{last}{word}")) => last.push_str(&word),
             _ => joined.push(word),
         }
     }
-    joined.retain(|word| !WORDS.general.contains(word));
+    joined.retain(|word| !GENERAL.contains(&word.as_str()));
     joined
 }

@@ -29,6 +29,18 @@ pub(crate) struct PackDef<R, S, T, C> {
     #[serde(default, rename = "type")]
     pub types: Vec<Spanned<T>>,
     pub check: Option<C>,
+    pub absence: Option<AbsenceSigns>,
+}
+
+/// The texts by which a "not found" shows itself not to be about the resource that was asked for.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct AbsenceSigns {
+    pub pages: Vec<String>,
+    pub default_bodies: Vec<String>,
+    pub hidden: Vec<String>,
+    pub denials: Vec<String>,
+    pub scopes: Vec<String>,
 }
 
 #[derive(Deserialize)]
