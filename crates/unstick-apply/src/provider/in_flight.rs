@@ -10,7 +10,7 @@ use unstick_plugin::{Method, Object, Rewrite};
 use super::attempt::Attempt;
 use super::delete_guard::{Clearance, DeleteGuard};
 use super::incident::{Ending, LostRequest};
-use super::probe::{Aim, Finding, Probe, ProbeStep};
+use super::probe::{Aim, Probe, ProbeResult, ProbeStep};
 use super::{CallEvent, CallStep, Incident, Scheduler, Target};
 
 /// Seconds that a look for a name may delay a create, or the news of its failure. Any other
@@ -475,27 +475,29 @@ impl InFlight {
         }
     }
 
-    fn on_finding(&mut self, at: &mut Moment, purpose: Purpose, finding: Finding) -> CallStep {
+    fn on_finding(&mut self, at: &mut Moment, purpose: Purpose, finding: ProbeResult) -> CallStep {
         match (purpose, finding) {
-            (Purpose::NameBefore, finding) => self.send(at, matches!(finding, Finding::Absent)),
+            (Purpose::NameBefore, finding) => self.send(at, matches!(finding, ProbeResult::Absent)),
             (Purpose::NameAfter, finding) => self.on_look_after(at, &finding),
-            (Purpose::Made, Finding::Absent) => {
+            (Purpose::Made, ProbeResult::Absent) => {
                 self.forget_lost_request();
                 self.operate(at, Event::Absent)
             }
             // Whose it is, and whether it is ready, is for the loop between runs.
             (Purpose::Made, _) => self.finish(at, Ending::Failed, None),
-            (Purpose::Dependents, Finding::Dependents(dependents)) => {
+            (Purpose::Dependents, ProbeResult::Dependents(dependents)) => {
                 self.operate(at, Event::Dependents { dependents })
             }
             (Purpose::Dependents, _) => self.operate(at, Diagnosis::of(Kind::Unknown).into()),
-            (_, Finding::Present(object, seen)) => self.on_read(at, purpose, Some((object, seen))),
-            (_, Finding::Absent) => self.on_read(at, purpose, None),
+            (_, ProbeResult::Present(object, seen)) => {
+                self.on_read(at, purpose, Some((object, seen)))
+            }
+            (_, ProbeResult::Absent) => self.on_read(at, purpose, None),
             (Purpose::StateIfKnown, _) => self.operate(at, Event::Seen(Observation::default())),
-            (_, Finding::Failed(it)) if it.kind == Kind::StaleCredentials => {
+            (_, ProbeResult::Failed(it)) if it.kind == Kind::StaleCredentials => {
                 self.stop(at, Stop::Credentials, "the credentials went stale")
             }
-            (_, Finding::Failed(it)) if it.healable => {
+            (_, ProbeResult::Failed(it)) if it.healable => {
                 let why = format!("the resource could not be read in time ({})", it.kind);
                 self.stop(at, Stop::Deadline, &why)
             }
@@ -506,15 +508,15 @@ impl InFlight {
         }
     }
 
-    fn on_look_after(&mut self, at: &mut Moment, finding: &Finding) -> CallStep {
+    fn on_look_after(&mut self, at: &mut Moment, finding: &ProbeResult) -> CallStep {
         let lost = self.failures.as_mut().and_then(|it| it.lost.as_mut());
         match (finding, lost) {
             // Some providers answer only once the resource is at rest.
-            (Finding::Present(..) | Finding::TimedOut, Some(lost)) => {
+            (ProbeResult::Present(..) | ProbeResult::TimedOut, Some(lost)) => {
                 lost.appeared = true;
                 return self.finish(at, Ending::Failed, None);
             }
-            (Finding::Absent, _) => self.forget_lost_request(),
+            (ProbeResult::Absent, _) => self.forget_lost_request(),
             _ => {}
         }
         self.report_failure(at)

@@ -27,7 +27,11 @@ pub(super) enum Aim {
 }
 
 /// What was found out.
-pub(super) enum Finding {
+#[expect(
+    clippy::large_enum_variant,
+    reason = "each is used at once, and never stored"
+)]
+pub(super) enum ProbeResult {
     Present(Object, Observation),
     Absent,
     /// Its values do not give an id to look for.
@@ -37,15 +41,11 @@ pub(super) enum Finding {
     TimedOut,
 }
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "each is used at once, and never stored"
-)]
 pub(super) enum ProbeStep {
     Ask(Question),
     /// Sleep, and then call [`Probe::start`] again.
     Sleep(Pause),
-    Done(Finding),
+    Done(ProbeResult),
 }
 
 /// The question that is out.
@@ -102,7 +102,7 @@ impl Probe {
                         let question = Question::DataSource(source.clone(), arguments.clone());
                         self.ask(Stage::ProviderSetting(name.clone()), question)
                     }
-                    None => ProbeStep::Done(Finding::Nameless),
+                    None => ProbeStep::Done(ProbeResult::Nameless),
                 }
             }
             Aim::Read(object) | Aim::Observe(object) => {
@@ -126,7 +126,7 @@ impl Probe {
     ) -> ProbeStep {
         let stage = std::mem::replace(&mut self.stage, Stage::Read);
         let (reply, sightings) = match (answer, &stage) {
-            (Answer::TimedOut, _) => return ProbeStep::Done(Finding::TimedOut),
+            (Answer::TimedOut, _) => return ProbeStep::Done(ProbeResult::TimedOut),
             (Answer::Printed(text), Stage::StateCommand(object)) => {
                 return present(object, Command::state_in(&text));
             }
@@ -136,14 +136,14 @@ impl Probe {
         if let Some((error, diagnosis)) = deciding_error(rules, &reply.errors, Op::Read, None) {
             if diagnosis.kind == Kind::NotFound && self.shows_absence(rules, target, &stage, error)
             {
-                return ProbeStep::Done(Finding::Absent);
+                return ProbeStep::Done(ProbeResult::Absent);
             }
             return self.on_error(rules, target, now, stage, diagnosis);
         }
         let facts = target.facts(rules);
         let answered = |query: &Query| text_at(&reply.object.as_ref()?.values(), &query.attribute);
         match (stage, reply.object.clone()) {
-            (Stage::Import | Stage::Read, None) => ProbeStep::Done(Finding::Absent),
+            (Stage::Import | Stage::Read, None) => ProbeStep::Done(ProbeResult::Absent),
             // Most importers only parse the id, and leave the looking to the read.
             (Stage::Import, Some(stub)) => self.ask(Stage::Read, Question::Read(stub)),
             (Stage::Read, Some(object)) => self.on_read(rules, target, object),
@@ -151,7 +151,7 @@ impl Probe {
                 let value = facts.provider_settings.get(&name).and_then(answered);
                 let settings = Arc::make_mut(&mut target.provider).as_object_mut();
                 let Some((settings, value)) = settings.zip(value) else {
-                    return ProbeStep::Done(Finding::Nameless);
+                    return ProbeStep::Done(ProbeResult::Nameless);
                 };
                 settings.insert(name, value.into());
                 self.start(rules, target)
@@ -222,7 +222,7 @@ impl Probe {
         {
             return ProbeStep::Sleep(pause);
         }
-        ProbeStep::Done(Finding::Failed(Box::new(diagnosis)))
+        ProbeStep::Done(ProbeResult::Failed(Box::new(diagnosis)))
     }
 
     fn on_read(&mut self, rules: &Rules, target: &Target, object: Object) -> ProbeStep {
@@ -263,11 +263,11 @@ impl Probe {
         let (Aim::Dependents(values), Some(next)) =
             (&self.aim, target.facts(rules).dependents.get(index))
         else {
-            return ProbeStep::Done(Finding::Dependents(found));
+            return ProbeStep::Done(ProbeResult::Dependents(found));
         };
         match query(next, values) {
             Some(question) => self.ask(Stage::Dependents(index, found), question),
-            None => ProbeStep::Done(Finding::Nameless),
+            None => ProbeStep::Done(ProbeResult::Nameless),
         }
     }
 }
@@ -285,5 +285,8 @@ fn in_state(state: String) -> Observation {
 }
 
 fn present(object: &Object, seen: Option<Observation>) -> ProbeStep {
-    ProbeStep::Done(Finding::Present(object.clone(), seen.unwrap_or_default()))
+    ProbeStep::Done(ProbeResult::Present(
+        object.clone(),
+        seen.unwrap_or_default(),
+    ))
 }

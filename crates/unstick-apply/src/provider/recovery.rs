@@ -12,7 +12,7 @@ use unstick_plugin::{Object, facts};
 use super::attempt::deciding_error;
 use super::in_flight::LOOK;
 use super::incident::LostRequest;
-use super::probe::{Aim, Finding, Probe, ProbeStep};
+use super::probe::{Aim, Probe, ProbeResult, ProbeStep};
 use super::{Answer, Incident, Question, Target};
 use crate::unverified::{Health, Note};
 
@@ -154,7 +154,7 @@ impl Recovery {
             (Stage::Configuring, RecoveryEvent::Answered(Answer::Reply(reply, _))) => {
                 return match deciding_error(rules, &reply.errors, Op::Read, None) {
                     None => self.begin(rules, now),
-                    Some((_, diagnosis)) => unanswered(Finding::Failed(Box::new(diagnosis))),
+                    Some((_, diagnosis)) => unanswered(ProbeResult::Failed(Box::new(diagnosis))),
                 };
             }
             (Stage::Configuring, _) => return unverified("its provider could not be started"),
@@ -242,24 +242,26 @@ impl Recovery {
         }
     }
 
-    fn on_found(&mut self, rules: &Rules, now: f64, finding: Finding) -> RecoveryStep {
+    fn on_found(&mut self, rules: &Rules, now: f64, finding: ProbeResult) -> RecoveryStep {
         let import_id = self.import_id(rules).unwrap_or_default();
         let not_ours = RecoveryStep::Finish(Recovered::NotOurs(import_id));
         match finding {
-            Finding::Present(object, _) if self.is_ours(rules, &object.values()) => {
+            ProbeResult::Present(object, _) if self.is_ours(rules, &object.values()) => {
                 self.wait_for(rules, now, object)
             }
-            Finding::Present(..) => not_ours,
-            Finding::Absent if self.target.runs_code(rules) => unverified(super::RAN_CODE),
-            Finding::Absent if self.diagnosis.healable => RecoveryStep::Finish(Recovered::Absent),
-            Finding::Absent if self.diagnosis.kind == Kind::AlreadyExists => not_ours,
-            Finding::Absent => {
+            ProbeResult::Present(..) => not_ours,
+            ProbeResult::Absent if self.target.runs_code(rules) => unverified(super::RAN_CODE),
+            ProbeResult::Absent if self.diagnosis.healable => {
+                RecoveryStep::Finish(Recovered::Absent)
+            }
+            ProbeResult::Absent if self.diagnosis.kind == Kind::AlreadyExists => not_ours,
+            ProbeResult::Absent => {
                 unverified("nothing has its name yet, but the create may still be running")
             }
-            Finding::Nameless if self.diagnosis.kind == Kind::AlreadyExists => {
+            ProbeResult::Nameless if self.diagnosis.kind == Kind::AlreadyExists => {
                 unverified("its name is taken, and nothing shows that this run made what has it")
             }
-            Finding::Nameless => unverified(
+            ProbeResult::Nameless => unverified(
                 "the resource may exist, and unstick has no name to look for it by, so another create could make a second",
             ),
             other => unanswered(other),
@@ -289,9 +291,9 @@ impl Recovery {
         rules: &Rules,
         now: f64,
         paths: &[String],
-        finding: Finding,
+        finding: ProbeResult,
     ) -> RecoveryStep {
-        let Finding::Present(fresh, _) = finding else {
+        let ProbeResult::Present(fresh, _) = finding else {
             return unanswered(finding);
         };
         let fresh = fresh.values();
@@ -399,12 +401,14 @@ impl Recovery {
         now: f64,
         operation: Box<Operation>,
         object: Object,
-        finding: Finding,
+        finding: ProbeResult,
     ) -> RecoveryStep {
         let (fresh, seen) = match finding {
-            Finding::Present(fresh, seen) => (fresh, seen),
-            Finding::Absent => return self.settle(rules, now, operation, object, Event::Absent),
-            Finding::TimedOut => {
+            ProbeResult::Present(fresh, seen) => (fresh, seen),
+            ProbeResult::Absent => {
+                return self.settle(rules, now, operation, object, Event::Absent);
+            }
+            ProbeResult::TimedOut => {
                 let seen = Observation {
                     pending: vec!["an operation that is still running".to_owned()],
                     ..Observation::default()
@@ -459,10 +463,10 @@ impl Recovery {
         )
     }
 
-    fn on_confirmed(&self, rules: &Rules, finding: Finding) -> RecoveryStep {
+    fn on_confirmed(&self, rules: &Rules, finding: ProbeResult) -> RecoveryStep {
         let imported = match finding {
-            Finding::Present(imported, _) => imported.values(),
-            Finding::Absent | Finding::Nameless => return unverified(INCOMPLETE),
+            ProbeResult::Present(imported, _) => imported.values(),
+            ProbeResult::Absent | ProbeResult::Nameless => return unverified(INCOMPLETE),
             other => return unanswered(other),
         };
         let (facts, config) = (self.target.facts(rules), self.target.call.config());
@@ -475,13 +479,15 @@ impl Recovery {
     }
 }
 
-fn unanswered(finding: Finding) -> RecoveryStep {
+fn unanswered(finding: ProbeResult) -> RecoveryStep {
     match finding {
-        Finding::Failed(it) if it.kind == Kind::StaleCredentials => {
+        ProbeResult::Failed(it) if it.kind == Kind::StaleCredentials => {
             RecoveryStep::Finish(Recovered::StaleCredentials)
         }
-        Finding::Failed(it) => unverified(&format!("its provider failed to read it ({})", it.kind)),
-        Finding::TimedOut => unverified("its provider did not say in time whether it exists"),
+        ProbeResult::Failed(it) => {
+            unverified(&format!("its provider failed to read it ({})", it.kind))
+        }
+        ProbeResult::TimedOut => unverified("its provider did not say in time whether it exists"),
         _ => unverified("its provider cannot find it"),
     }
 }
