@@ -49,6 +49,7 @@ fn the_first_request_of_a_create_is_refused() {
         "creating SQS Queue (q)\n\noperation error SQS: CreateQueue, {}\n\non main.tf line 1, in resource \"aws_sqs_queue\" \"q\":",
         "An error occurred when calling the CreateQueue operation: {}",
         "An error occurred when calling the PutParameter operation (reached max retries: 0): {}",
+        "creating Subnet (Subscription: \"s\"): performing CreateOrUpdate: unexpected status 409 with error: AnotherOperationInProgress: Follow it at https://example.com/locations/l/operations/1",
         "creating Subnet (Subscription: \"s\"\nSubnet Name: \"waiting-for\"): performing CreateOrUpdate: unexpected status 409 with error: {}",
         "{}\nOperation Name: CreateSubnet\nRequest Target: POST https://iaas.example.com/subnets",
         "Failed to create deployment: {}",

@@ -290,3 +290,40 @@ fn present(object: &Object, seen: Option<Observation>) -> ProbeStep {
         seen.unwrap_or_default(),
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use unstick_plugin::{Call, Method, Reply};
+
+    use super::*;
+
+    #[test]
+    fn a_subscription_that_is_not_in_the_providers_block_is_asked_for() {
+        let (rules, planned) = (Rules::builtin(), json!({"name": "g"}));
+        let mut target = Target {
+            call: Call::of(
+                Method::Apply,
+                "azurerm_resource_group",
+                &Value::Null,
+                &planned,
+            ),
+            provider: Arc::new(json!({"subscription_id": null})),
+            settings: Default::default(),
+            seed: 0,
+        };
+        let mut probe = Probe::once(Aim::Find(planned));
+        let first = probe.start(rules, &target);
+        assert!(
+            matches!(first, ProbeStep::Ask(Question::DataSource(name, _)) if name == "azurerm_client_config")
+        );
+        let reply = Reply {
+            errors: Vec::new(),
+            object: Object::of(&json!({"subscription_id": "s"})),
+        };
+        let next = probe.advance(rules, &mut target, 0.0, Answer::Reply(reply, Vec::new()));
+        assert!(
+            matches!(next, ProbeStep::Ask(Question::Import(id)) if id == "/subscriptions/s/resourceGroups/g")
+        );
+    }
+}

@@ -134,11 +134,17 @@ impl ParsedError<'_> {
             }
             _ => false,
         };
+        // The answer to the first request may give the address of the operation that is in its way.
+        let is_quoted = |&(at, _): &(usize, &str)| {
+            let is_address = |token: &Token| token.text(self.text).starts_with("http");
+            self.tokens.get(at).is_some_and(is_address)
+                && self.cues(Cue::FirstRequest).any(|cue| cue.first < at)
+        };
         other_step && !self.has(Cue::OnlyStep)
             || self.has(Cue::LaterStep)
             || self.has(Cue::Reading)
             || self.names_a_waiter()
-            || self.requests().any(comes_later)
+            || self.requests().filter(|it| !is_quoted(it)).any(comes_later)
     }
 
     /// A delete that is sent twice makes nothing twice, so it needs less proof than a create.
