@@ -13,9 +13,14 @@ use unstick_plugin::{Dynamic, identity};
 /// The only version of the message that Terraform has written since 0.12.
 const FORMAT: u64 = 3;
 const DESTROY_MODE: i32 = 1;
-const DELETE_THEN_CREATE: i32 = 6;
-/// The actions that create: alone, after a delete, before one, and before a forget.
-const CREATES: [i32; 4] = [1, DELETE_THEN_CREATE, 7, 9];
+/// The actions that create or delete, and what `show -json` calls them.
+const ACTIONS: [(i32, &[&str]); 5] = [
+    (1, &["create"]),
+    (5, &["delete"]),
+    (6, &["delete", "create"]),
+    (7, &["create", "delete"]),
+    (9, &["create", "forget"]),
+];
 
 #[derive(Message)]
 struct Fields {
@@ -83,33 +88,43 @@ impl PlannedCreate {
     /// The creates in the `tfplan` entry of a plan file, if that is in the known format.
     pub fn all_in(bytes: &[u8]) -> Option<Vec<Self>> {
         Header::decode(bytes)?;
-        let create = |InstanceChange { change, address }| {
-            let Change { action, values } =
-                change.filter(|it: &Change| CREATES.contains(&it.action))?;
-            let deleted = values.first().filter(|_| action == DELETE_THEN_CREATE);
-            Some(Self {
+        let read = |InstanceChange { change, address }| {
+            let Change { action, values } = change?;
+            let actions = ACTIONS.iter().find(|it| it.0 == action)?.1;
+            let mut read = ResourceChange {
                 resource_type: crate::engine::type_at(&address)?,
-                follows: deleted.and_then(|it| text_at(&it.value(), "id")),
-                values: values.last()?.value(),
-            })
+                ..ResourceChange::default()
+            };
+            read.change.actions = actions.iter().map(|&it| it.to_owned()).collect();
+            read.change.before = values.first()?.value();
+            read.change.after = values.last()?.value();
+            Some(read)
         };
-        Some(
-            Changes::decode(bytes)
-                .ok()?
-                .resources
-                .into_iter()
-                .filter_map(create)
-                .collect(),
-        )
+        let changes = Changes::decode(bytes).ok()?.resources.into_iter();
+        Some(Self::among(
+            changes.filter_map(read).collect::<Vec<_>>().iter(),
+        ))
     }
 
-    pub(super) fn of(it: &ResourceChange) -> Self {
-        let deletes_first = it.change.actions == ["delete", "create"];
-        Self {
-            resource_type: it.resource_type.clone(),
-            follows: text_at(&it.change.before, "id").filter(|_| deletes_first),
-            values: it.change.after.clone(),
+    pub(super) fn among<'a>(
+        changes: impl Iterator<Item = &'a ResourceChange> + Clone,
+    ) -> Vec<Self> {
+        let object = |it: &'a ResourceChange| (&it.resource_type, text_at(&it.change.before, "id"));
+        let mut deletes = BTreeMap::<_, u32>::new();
+        for change in changes.clone().filter(|it| it.does("delete")) {
+            *deletes.entry(object(change)).or_default() += 1;
         }
+        let create = |it: &'a ResourceChange| {
+            // Where state has one object at two addresses, the create waits for only one delete of it.
+            let waits =
+                it.change.actions == ["delete", "create"] && deletes.get(&object(it)) == Some(&1);
+            Self {
+                resource_type: it.resource_type.clone(),
+                follows: object(it).1.filter(|_| waits),
+                values: it.change.after.clone(),
+            }
+        };
+        changes.filter(|it| it.does("create")).map(create).collect()
     }
 
     /// Whether it can make something with the name of `doomed` before the delete of that has ended.

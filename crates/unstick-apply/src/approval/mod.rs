@@ -32,6 +32,7 @@ struct History {
     import_id: Option<String>,
     /// A delete of it failed in a way that does not rule out its having taken effect.
     may_be_deleted: bool,
+    has_states: bool,
 }
 
 /// The approved plan, less the steps that have been taken.
@@ -73,6 +74,15 @@ impl Approval {
         }
     }
 
+    /// Notes that the object at `address` changes by itself while it is busy, and takes a while to
+    /// go and to come. Other settings are then no sign of another resource.
+    pub(crate) fn note_states(&mut self, address: &str) {
+        self.history
+            .entry(address.to_owned())
+            .or_default()
+            .has_states = true;
+    }
+
     /// Notes that the object of a failed create or update is verified and stays; with an
     /// `import_id`, that the next plan imports it.
     pub fn keep(&mut self, address: &str, import_id: Option<&str>) {
@@ -97,6 +107,17 @@ impl Approval {
     pub(crate) fn had(&self, address: &str, id: &str) -> bool {
         let mut objects = self.changes.get(address).into_iter().flatten();
         objects.any(|it| it.change.before.get("id").is_some_and(|own| own == id))
+    }
+
+    /// Whether the approved delete of an object with this type and `id` is still to succeed.
+    pub(crate) fn has_yet_to_delete(&self, resource_type: &str, id: &str) -> bool {
+        self.changes.values().flatten().any(|it| {
+            let history = self.history.get(&it.address);
+            it.does("delete")
+                && it.resource_type == resource_type
+                && it.change.before.get("id").is_some_and(|own| own == id)
+                && history.is_none_or(|it| !it.done.contains(&Op::Delete))
+        })
     }
 
     /// The top-level attributes of the object at `address`, as approved, less the sensitive ones.
@@ -288,20 +309,22 @@ impl Approval {
         let Some(approved) = all.iter().find(|it| known && covers(it)) else {
             return Some(format!("would be {verb}, which {}", why_not(history)));
         };
-        (history.may_be_deleted && self.may_be_successor(approved, new)).then(|| {
-            format!("would be {verb}, but its first delete may have taken effect, and what has its name now may be another resource")
+        if history.may_be_deleted && self.may_be_successor(approved, new) {
+            return Some(format!(
+                "would be {verb}, but its first delete may have taken effect, and what has its name now may be another resource"
+            ));
+        }
+        let is_changed =
+            identity::compare(&approved.change.before, &new.change.before) == Identity::Changed;
+        (history.failed.contains(&Op::Delete) && is_changed && !history.has_states).then(|| {
+            format!("would be {verb}, but its settings have changed since its first delete, so it may be another resource")
         })
     }
 
     /// Whether the object that `new` deletes may have taken the name of the `approved` one.
     fn may_be_successor(&self, approved: &ResourceChange, new: &ResourceChange) -> bool {
         let before = &approved.change.before;
-        let others = self
-            .changes
-            .values()
-            .flatten()
-            .filter(|it| it.does("create"));
-        let mut creates = others.map(PlannedCreate::of);
+        let mut creates = PlannedCreate::among(self.changes.values().flatten()).into_iter();
         !identity::has_generated_id(before)
             && (identity::compare(before, &new.change.before) == Identity::Changed
                 || creates.any(|it| it.may_take_name(&approved.resource_type, before)))

@@ -8,6 +8,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use unstick_plugin::identity::{self, Identity};
 
+use super::PlannedCreate;
+
 /// A plan. It may hold secrets, so it has no `Debug`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -108,6 +110,11 @@ impl Plan {
     /// The names of the root module's variables.
     pub fn variables(&self) -> impl Iterator<Item = &String> {
         self.variables.keys()
+    }
+
+    /// What it creates.
+    pub fn creates(&self) -> Vec<PlannedCreate> {
+        PlannedCreate::among(self.resource_changes.iter())
     }
 
     /// The changes to managed resources, by address.

@@ -16,6 +16,8 @@ pub(crate) struct Attempt {
     /// The resource that the provider gave back with the error.
     pub object: Option<Object>,
     pub crashed: bool,
+    /// Whether the error itself names the call's first changing request as refused.
+    pub names_refusal: bool,
 }
 
 /// Of several errors, the one that is least fit for a resend. `request` names the one request
@@ -53,6 +55,7 @@ impl Attempt {
             cause: None,
             object: None,
             crashed: true,
+            names_refusal: false,
         }
     }
 
@@ -72,6 +75,7 @@ impl Attempt {
         let single = facts.single_request.get(&op).filter(is_single);
         let request = single.map(|_| if op == Op::Create { "POST" } else { "PUT" });
         let (_, mut diagnosis) = deciding_error(rules, &reply.errors, op, request)?;
+        let names_refusal = request.is_none() && diagnosis.effect == Effect::Refused;
 
         let logged = facts.log.as_ref().zip(reply.object.as_ref());
         let logged =
@@ -95,6 +99,7 @@ impl Attempt {
             errors: reply.errors,
             object: reply.object,
             crashed: false,
+            names_refusal,
             diagnosis,
             cause,
         })

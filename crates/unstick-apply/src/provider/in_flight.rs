@@ -23,6 +23,7 @@ const BRIEF: f64 = 5.0;
 const BLIND_DELETE: f64 = 600.0;
 /// Seconds to wait for something to become visible, if this command has changed nothing.
 const FOREIGN_PROPAGATION: f64 = 20.0;
+const UNREADABLE: &str = "the resource could not be read, so the call was not sent again";
 
 /// Why a probe is out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +40,8 @@ enum Purpose {
     StateIfKnown,
     /// Is it still the resource that was approved, just before a delete?
     Identity,
+    /// The same, before a call that an earlier run has sent. The new plan may be minutes old.
+    IdentitySincePlan,
     Dependents,
 }
 
@@ -101,6 +104,9 @@ impl InFlight {
             stage: Stage::HoldingBack,
             failures: None,
         };
+        if call.target.op() == Op::Delete {
+            scheduler.note_delete(call.number, &call.target.call);
+        }
         let step = call.take_turn(&mut Moment {
             rules,
             scheduler,
@@ -225,6 +231,9 @@ impl InFlight {
     fn prepare(&mut self, at: &mut Moment) -> CallStep {
         let (op, call) = (self.target.op(), &self.target.call);
         let in_doubt = self.failures.as_ref().is_some_and(|it| it.in_doubt);
+        if op == Op::Create && self.failures.is_some() && at.scheduler.is_deleting_name_of(call) {
+            return self.give_way(at);
+        }
         if op == Op::Create && !in_doubt && self.target.facts(at.rules).look {
             return self.probe(
                 at,
@@ -232,11 +241,22 @@ impl InFlight {
                 Purpose::NameBefore,
             );
         }
+        if self.failures.is_none()
+            && at.scheduler.earlier_tries(call).next().is_some()
+            && let Some(prior) = call.prior()
+            && !identity::has_generated_id(&prior.values())
+        {
+            return self.probe(
+                at,
+                Probe::once(Aim::Read(prior)),
+                Purpose::IdentitySincePlan,
+            );
+        }
         let resent_delete = self.failures.as_ref().filter(|_| op == Op::Delete);
         let Some((failures, prior)) = resent_delete.and_then(|it| Some((it, call.prior()?))) else {
             return self.send(at, false);
         };
-        let has_states = at.rules.resource(call.type_name()).is_some();
+        let has_states = super::has_states(at.rules, call.type_name());
         match failures
             .guard
             .clearance(&prior.values(), in_doubt, has_states)
@@ -462,7 +482,10 @@ impl InFlight {
             ProbeStep::Ask(question) => {
                 self.stage = Stage::Probing(probe, purpose);
                 let limit = match purpose {
-                    Purpose::NameBefore | Purpose::NameAfter | Purpose::Made => LOOK,
+                    Purpose::NameBefore
+                    | Purpose::NameAfter
+                    | Purpose::Made
+                    | Purpose::IdentitySincePlan => LOOK,
                     _ => self.time_left(at.now),
                 };
                 CallStep::Ask(question, limit)
@@ -478,6 +501,7 @@ impl InFlight {
     fn on_finding(&mut self, at: &mut Moment, purpose: Purpose, finding: ProbeResult) -> CallStep {
         match (purpose, finding) {
             (Purpose::NameBefore, finding) => self.send(at, matches!(finding, ProbeResult::Absent)),
+            (Purpose::IdentitySincePlan, finding) => self.on_look_since_plan(at, &finding),
             (Purpose::NameAfter, finding) => self.on_look_after(at, &finding),
             (Purpose::Made, ProbeResult::Absent) => {
                 self.forget_lost_request();
@@ -501,11 +525,43 @@ impl InFlight {
                 let why = format!("the resource could not be read in time ({})", it.kind);
                 self.stop(at, Stop::Deadline, &why)
             }
-            _ => {
-                let why = "the resource could not be read, so the call was not sent again";
-                self.stop(at, Stop::NoEvidence, why)
-            }
+            _ => self.stop(at, Stop::NoEvidence, UNREADABLE),
         }
+    }
+
+    fn on_look_since_plan(&mut self, at: &mut Moment, finding: &ProbeResult) -> CallStep {
+        let call = &self.target.call;
+        let earlier = Vec::from_iter(at.scheduler.earlier_tries(call).map(|it| it.last.clone()));
+        let in_doubt = earlier.iter().any(Attempt::is_in_doubt);
+        let may_change = super::has_states(at.rules, call.type_name()) && !in_doubt;
+        let why = match finding {
+            ProbeResult::Present(fresh, _) => {
+                match identity::compare(&self.target.prior(), &fresh.values()) {
+                    Identity::Same | Identity::Alike => return self.send(at, false),
+                    Identity::Changed if may_change => return self.send(at, false),
+                    _ => {
+                        "what has its name now may be another resource, so the call was not sent again"
+                    }
+                }
+            }
+            ProbeResult::Absent => return self.send(at, false),
+            _ => UNREADABLE,
+        };
+        self.failures = earlier.into_iter().next_back().map(|last| {
+            let spec = self.spec(at.rules, &last.diagnosis);
+            Box::new(Failures {
+                operation: Operation::after_send(spec, at.now).ok(),
+                last: Attempt {
+                    object: None,
+                    crashed: false,
+                    ..last
+                },
+                in_doubt,
+                lost: None,
+                guard: DeleteGuard::default(),
+            })
+        });
+        self.stop(at, Stop::NoEvidence, why)
     }
 
     fn on_look_after(&mut self, at: &mut Moment, finding: &ProbeResult) -> CallStep {
@@ -541,11 +597,18 @@ impl InFlight {
             if guard.is_some_and(|it| it.note_read(&approved, fresh.as_ref())) {
                 return self.finish(at, Ending::FoundGone, self.outcome_so_far(at.now));
             }
-        } else if let Some(fresh) = &fresh
-            && let Identity::Replaced | Identity::Younger = identity::compare(&approved, fresh)
-        {
-            let why = "another resource has its name now, so the update was not sent again";
-            return self.stop(at, Stop::NoEvidence, why);
+        } else if let Some(fresh) = &fresh {
+            match identity::compare(&approved, fresh) {
+                Identity::Replaced | Identity::Younger => {
+                    let why = "another resource has its name now, so the update was not sent again";
+                    return self.stop(at, Stop::NoEvidence, why);
+                }
+                Identity::Changed if !super::has_states(at.rules, self.target.call.type_name()) => {
+                    let why = "its values have changed since the first try, so the update was not sent again";
+                    return self.stop(at, Stop::NoEvidence, why);
+                }
+                _ => {}
+            }
         }
         match found.zip(fresh) {
             _ if purpose == Purpose::Identity => self.prepare(at),

@@ -17,6 +17,11 @@ pub use recovery::{Recovered, Recovery, RecoveryEvent, RecoveryStep};
 pub use scheduler::Scheduler;
 pub use watch::Watches;
 
+/// Whether a resource of this type takes a while to go and to come, and changes while it is busy.
+pub(crate) fn has_states(rules: &unstick_core::Rules, resource_type: &str) -> bool {
+    rules.resource(resource_type).is_some() && !rules.type_facts(resource_type).inert
+}
+
 /// Why something was left undone after a signal.
 pub const INTERRUPTED: &str = "interrupted";
 pub(crate) const RAN_CODE: &str =

@@ -75,6 +75,8 @@ enum Case {
     Lost(Option<LostRequest>),
     /// A create that left this object in state, as tainted.
     Tainted(Object),
+    /// The same, although the cloud turned the create down. The provider made up the id.
+    Refused,
     /// An update. Reads start from this object.
     Update(Object),
     /// The update of an earlier command, whose resource a refresh has just given.
@@ -85,8 +87,8 @@ enum Case {
 enum Stage {
     Configuring,
     /// Looking for what a lost create made.
-    Finding(Probe),
-    /// Finding out whether reads can see the values that an earlier update changed.
+    ProbeResult(Probe),
+    /// ProbeResult out whether reads can see the values that an earlier update changed.
     Rereading(Probe, Vec<String>),
     /// Waiting for the object to be ready. There is no probe while the operation sleeps.
     Settling(Box<Operation>, Object, Option<Probe>),
@@ -115,6 +117,12 @@ impl Recovery {
         let (left, diagnosis) = (incident.last.object.clone(), incident.diagnosis().clone());
         let case = match (incident.target.call.prior(), left) {
             (None, None) => Case::Lost(incident.lost),
+            (None, Some(_)) if diagnosis.kind == Kind::AlreadyExists => Case::Refused,
+            (None, Some(made))
+                if incident.last.names_refusal && !identity::has_generated_id(&made.values()) =>
+            {
+                Case::Refused
+            }
             (None, Some(made)) => Case::Tainted(made),
             (Some(_), Some(left)) if diagnosis.kind == Kind::WaitTimeout => Case::Update(left),
             // A read repeats what it cannot see, so the new values of an update that may never
@@ -162,7 +170,7 @@ impl Recovery {
                 return self.settle(rules, now, operation.clone(), object.clone(), Event::Ok);
             }
             (
-                Stage::Finding(probe)
+                Stage::ProbeResult(probe)
                 | Stage::Rereading(probe, _)
                 | Stage::Settling(_, _, Some(probe))
                 | Stage::Confirming(probe),
@@ -186,7 +194,7 @@ impl Recovery {
             }
         };
         match stage {
-            Stage::Finding(_) => self.on_found(rules, now, finding),
+            Stage::ProbeResult(_) => self.on_found(rules, now, finding),
             Stage::Rereading(_, paths) => self.on_reread(rules, now, &paths, finding),
             Stage::Settling(operation, object, _) => {
                 self.on_observed(rules, now, operation, object, finding)
@@ -213,10 +221,13 @@ impl Recovery {
         match &self.case {
             Case::Lost(_) => {
                 let probe = Probe::patient(Aim::Find(self.target.call.planned()));
-                self.enter(rules, now, Stage::Finding(probe))
+                self.enter(rules, now, Stage::ProbeResult(probe))
             }
-            Case::Tainted(_) if self.diagnosis.kind == Kind::AlreadyExists => {
+            Case::Refused if self.diagnosis.kind == Kind::AlreadyExists => {
                 unverified("its name was taken, so what state now holds may be somebody else's")
+            }
+            Case::Refused => {
+                unverified("its create was refused, so what state now holds may be somebody else's")
             }
             Case::Tainted(_) if !self.may_keep(rules) => unverified(INCOMPLETE),
             Case::Tainted(object) | Case::Update(object) => {
@@ -318,7 +329,7 @@ impl Recovery {
     /// Has an operation wait for `object` to be ready.
     fn wait_for(&mut self, rules: &Rules, now: f64, object: Object) -> RecoveryStep {
         let goal = match self.case {
-            Case::Lost(_) | Case::Tainted(_) => Goal::Create,
+            Case::Lost(_) | Case::Tainted(_) | Case::Refused => Goal::Create,
             Case::Update(_) => Goal::Update,
             Case::Earlier(..) => Goal::WaitReady,
         };
@@ -470,6 +481,16 @@ impl Recovery {
             other => return unanswered(other),
         };
         let (facts, config) = (self.target.facts(rules), self.target.call.config());
+        // An id that is made from the name does not show that the cloud accepted the create.
+        let was_accepted = identity::has_generated_id(refreshed)
+            || matches!(self.diagnosis.kind, Kind::WaitTimeout | Kind::FailedState);
+        if !was_accepted
+            && let Some(name) = identity::contradiction(&imported, &config, &facts.ignore)
+        {
+            return unverified(&format!(
+                "what has its name may be somebody else's, since its setting `{name}` is not what was asked for"
+            ));
+        }
         match facts::missing(facts, &config, &imported).first() {
             Some(name) => unverified(&format!(
                 "it exists, but the cloud does not show its setting `{name}`"

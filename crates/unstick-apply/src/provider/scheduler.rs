@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use unstick_core::operation::{Pace, Pause};
 use unstick_core::{Kind, Op};
+use unstick_plugin::{Call, identity};
 
 use super::Incident;
 use super::incident::Ending;
@@ -31,6 +32,8 @@ pub struct Scheduler {
     /// The causes that a call has waited for until its deadline.
     spent: BTreeSet<String>,
     paces: BTreeMap<String, Pace>,
+    /// The updates and deletes that failed in earlier runs.
+    earlier: Vec<Incident>,
     run: CurrentRun,
 }
 
@@ -48,6 +51,8 @@ struct CurrentRun {
     is_lost: bool,
     /// The deletes that were given up as blocked, each with whether another has succeeded since.
     blocked: BTreeMap<u64, bool>,
+    /// The deletes that are under way or have failed, so that state still has their objects.
+    deletes: BTreeMap<u64, Call>,
     incidents: Vec<Incident>,
 }
 
@@ -84,6 +89,9 @@ impl Scheduler {
                 incident.ending = Ending::GaveWay;
             }
         }
+        let changes = |it: &&Incident| matches!(it.op(), Op::Update | Op::Delete);
+        let failed = run.incidents.iter().filter(|it| !it.is_healed());
+        self.earlier.extend(failed.filter(changes).cloned());
         run.incidents
     }
 
@@ -114,6 +122,7 @@ impl Scheduler {
         self.run.has_unsaved |= made && self.saves_late;
         self.changes += u64::from(succeeded && op != Op::Read);
         if succeeded && op == Op::Delete {
+            self.run.deletes.remove(&call);
             self.run.blocked.values_mut().for_each(|it| *it = true);
         }
         if succeeded {
@@ -130,6 +139,33 @@ impl Scheduler {
 
     pub(super) fn has_unsaved(&self) -> bool {
         self.run.has_unsaved
+    }
+
+    /// The failures in earlier runs of an update or delete that `call` sends again.
+    pub(super) fn earlier_tries<'a>(
+        &'a self,
+        call: &'a Call,
+    ) -> impl Iterator<Item = &'a Incident> {
+        self.earlier.iter().filter(|it| {
+            it.op() == call.op()
+                && it.resource_type() == call.type_name()
+                && it.id() == call.prior().and_then(|prior| prior.id())
+        })
+    }
+
+    pub(super) fn note_delete(&mut self, number: u64, call: &Call) {
+        self.run.deletes.insert(number, call.clone());
+    }
+
+    /// Whether `create` asks for the name of something whose delete has not succeeded. If that
+    /// delete fails, state has the new resource at both addresses, and the next plan destroys it.
+    pub(super) fn is_deleting_name_of(&self, create: &Call) -> bool {
+        let deletes = self.run.deletes.values();
+        let same_type = deletes.filter(|it| it.type_name() == create.type_name());
+        let mut doomed = same_type.filter_map(|it| Some(it.prior()?.values()));
+        doomed.any(|it| {
+            !identity::has_generated_id(&it) && identity::may_take_name(&create.planned(), &it)
+        })
     }
 
     pub(super) fn note_blocked(&mut self, call: u64) {

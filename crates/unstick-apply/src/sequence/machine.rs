@@ -14,7 +14,8 @@ use super::repeat::{Ended, Repeat};
 use super::summary::Summary;
 use super::updates;
 use crate::approval::Approval;
-use crate::engine::{OutputRewriter, PlanSlot, Run, RunKind, Show, Tally};
+use crate::engine::{OutputRewriter, PlanSlot, Run, RunKind, Show, Tally, type_at};
+use crate::provider::has_states;
 
 /// How often a bare command starts over because another run wrote the state after its plan.
 const MAX_STARTS: u32 = 5;
@@ -339,6 +340,11 @@ impl<'a> Sequence<'a> {
         let were_refused =
             deletes.peek().is_some() && deletes.all(|it| it.diagnosis.effect == Effect::Refused);
         approval.spend(&ended.progress, were_refused);
+        for (address, _) in ended.progress.unfinished() {
+            if type_at(address).is_some_and(|it| has_states(context.given.rules, &it)) {
+                approval.note_states(address);
+            }
+        }
         ended
             .progress
             .finished()

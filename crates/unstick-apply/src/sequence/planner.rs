@@ -105,6 +105,16 @@ impl Planner {
         {
             return Err("it has a provisioner or an action, which would never run if the resource were kept".to_owned());
         }
+        let id = fault
+            .incident
+            .as_ref()
+            .and_then(|it| it.id())
+            .filter(|_| fault.is_tainted());
+        if let (Some(id), Some(approval)) = (id, &context.approval)
+            && approval.has_yet_to_delete(&fault.resource_type().unwrap_or_default(), &id)
+        {
+            return Err("it has the id of a resource that the plan has yet to delete, so it may be that old one".to_owned());
+        }
         if self.repeat("recovery", fault) > MAX_REPEATS {
             return Err(format!("the {op} keeps failing"));
         }
@@ -173,7 +183,8 @@ pub(super) fn rule_out(rules: &Rules, faults: &mut [Fault]) -> bool {
                 kind,
                 Kind::WaitTimeout | Kind::FailedState | Kind::AlreadyExists
             );
-        let may_pass = kind.healable() || left_something || fault.is_crash();
+        let was_waiting = fault.op == Op::Delete && fault.gave_way();
+        let may_pass = kind.healable() || left_something || was_waiting || fault.is_crash();
         let exhausted = fault.incident.as_ref().and_then(|it| it.exhausted());
         let why = if state_at_risk {
             Some("the state was not saved and unlocked, so nothing is retried")

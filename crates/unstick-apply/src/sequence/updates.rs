@@ -1,6 +1,6 @@
 //! Keeps the notes of unverified updates in step with what each apply does.
 
-use unstick_core::{Effect, Kind, Op};
+use unstick_core::{Kind, Op};
 use unstick_plugin::values::{pointed, text_at};
 
 use super::context::Context;
@@ -116,11 +116,8 @@ fn note_of(context: &Context, fault: &Fault) -> Note {
             note.before = Some(digest(&before, &changed));
             note.changed = changed;
         }
-        None if fault.diagnosis.effect == Effect::Refused
-            || fault.diagnosis.kind == Kind::Invalid =>
-        {
-            note.health = Health::NotInQuestion;
-        }
+        None if fault.diagnosis.kind == Kind::Invalid => note.health = Health::NotInQuestion,
+        // Even a refused update can leave its values in state, and nothing says which they are.
         None => {}
     }
     note
