@@ -33,7 +33,7 @@ impl Health {
         let waited = match failure.kind {
             _ if failure.effect == Effect::Refused => false,
             Kind::WaitTimeout | Kind::FailedState | Kind::Capacity => true,
-            Kind::Invalid => false,
+            Kind::Invalid if failure.engine_error().is_none() => false,
             _ => waits && !rules.type_facts(resource_type).inert,
         };
         if waited {

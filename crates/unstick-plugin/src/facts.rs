@@ -95,6 +95,32 @@ fn lacks(found: &Value, wanted: &Value) -> bool {
     }
 }
 
+/// A setting in `config` for which an import gives another value. One that is missing, or that
+/// the cloud only spells otherwise, does not count.
+pub fn contradicted(facts: &TypeFacts, config: &Value, imported: &Value) -> Option<String> {
+    let mut settings = read_back(facts, imported, config).into_iter();
+    Some(
+        settings
+            .find(|(_, wanted, found)| contradicts(found, wanted))?
+            .0,
+    )
+}
+
+fn contradicts(found: &Value, wanted: &Value) -> bool {
+    match (found, wanted) {
+        _ if is_blank(found) || is_blank(wanted) => false,
+        (_, Value::Object(fields)) => fields.iter().any(|(key, it)| contradicts(&found[key], it)),
+        (_, Value::Array(items)) => items.len() == 1 && contradicts(&found[0], &wanted[0]),
+        (Value::String(found), Value::String(wanted)) => {
+            let [found, wanted] = [found, wanted].map(|it| it.to_lowercase());
+            let is_document = wanted.contains(['{', '\n']);
+            !(is_document || found.contains(&wanted) || wanted.contains(&found))
+        }
+        (Value::Number(found), Value::Number(wanted)) => found.as_f64() != wanted.as_f64(),
+        _ => false,
+    }
+}
+
 /// What `sightings` say of the resource with these values.
 ///
 /// Namesakes cannot be told apart, so lines that disagree say nothing.
@@ -222,6 +248,16 @@ mod tests {
         let bare = json!({"name": "p", "rules": [{"a": 2}]});
         assert_eq!(check(&bare), ["role", "rules"]);
         assert!(check(&config).is_empty());
+    }
+
+    #[test]
+    fn only_another_value_contradicts_a_setting() {
+        let config = json!({"size": 2, "version": "1.29", "role": "r", "ports": [1, 2]});
+        let check = |size| {
+            let found = json!({"size": size, "version": "1.29.3", "ports": [2, 1]});
+            contradicted(of(POOL), &config, &found)
+        };
+        assert_eq!((check(2), check(3)), (None, Some("size".to_owned())));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::values::{attribute_of, changed_paths, is_blank, is_wait_setting, pointed, text_at};
+use super::values::{attribute_of, changed_paths, is_blank, pointed, text_at};
 
 /// Attributes that the cloud sets once, to a value that no later resource gets.
 const UNIQUE: [&str; 8] = [
@@ -88,40 +88,6 @@ fn has_other_settings(approved: &Value, fresh: &Value) -> bool {
         let is_volatile = !is_label && VOLATILE.iter().any(|word| path.contains(word));
         !is_blank(now) && !now.is_array() && !is_volatile
     })
-}
-
-/// A setting for which `found` has another value than `config` asks for, unless it is `ignored`.
-/// A value that is missing or only spelt otherwise is no contradiction.
-pub fn contradiction(found: &Value, config: &Value, ignored: &[String]) -> Option<String> {
-    let differs = |path: &String| match (pointed(found, path), pointed(config, path)) {
-        (found, wanted) if is_blank(found) || is_blank(wanted) => false,
-        (Value::String(found), Value::String(wanted)) => {
-            let [found, wanted] = [found, wanted].map(|it| it.to_lowercase());
-            let is_document = wanted.contains(['{', '\n']);
-            !(is_document || found.contains(&wanted) || wanted.contains(&found))
-        }
-        (Value::Number(found), Value::Number(wanted)) => found.as_f64() != wanted.as_f64(),
-        _ => false,
-    };
-    // The items of a longer list may be a set, in any order.
-    let is_in_set = |path: &String| {
-        let mut parents = path.match_indices('/').filter_map(|(at, _)| path.get(..at));
-        parents.any(|it| {
-            pointed(config, it)
-                .as_array()
-                .is_some_and(|all| all.len() > 1)
-        })
-    };
-    let is_ignored = |name: &String| {
-        let within = |outer: &String| format!("{name}.").starts_with(&format!("{outer}."));
-        is_wait_setting(name.split('.').next().unwrap_or_default()) || ignored.iter().any(within)
-    };
-    let paths = changed_paths(found, config).into_iter();
-    let paths = paths.filter(|it| differs(it) && !is_in_set(it));
-    let mut names = paths.map(|it| it.trim_start_matches('/').replace('/', "."));
-    let name = names.find(|it| !is_ignored(it))?;
-    // The keys of a map are the user's values.
-    name.split('.').next().map(str::to_owned)
 }
 
 /// Whether the cloud chose the id, so that no later resource can have it.
@@ -215,20 +181,6 @@ mod tests {
         }
         assert_eq!(with("size", json!(2)), Identity::Changed);
         assert_eq!(with("labels", json!({"state": "new"})), Identity::Changed);
-    }
-
-    #[test]
-    fn only_another_value_contradicts_a_setting() {
-        let config =
-            json!({"size": 2, "version": "1.29", "role": "r", "rules": [{"port": 1}, {"port": 2}]});
-        let found =
-            |size| json!({"size": size, "version": "1.29.3", "rules": [{"port": 2}, {"port": 1}]});
-        assert_eq!(contradiction(&found(2), &config, &[]), None);
-        assert_eq!(contradiction(&found(3), &config, &[]).unwrap(), "size");
-        assert_eq!(
-            contradiction(&found(3), &config, &["size".to_owned()]),
-            None
-        );
     }
 
     #[test]

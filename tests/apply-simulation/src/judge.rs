@@ -325,9 +325,12 @@ impl History {
     /// Judges unstick's history, which this is, by the `plain` engine's.
     pub fn compare(&mut self, scenario: &Scenario, plain: &Self) {
         for (resource, harm) in self.harms.clone() {
-            if plain.harms.contains(&(resource, harm))
-                || plain.harms.contains(&(resource, Harm::Lost))
-            {
+            // What is lost may be duplicated or destroyed next, so the kinds are not told apart there.
+            let covers = |it: &(usize, Harm)| {
+                it.0 == resource
+                    && (it.1 == harm || it.1 == Harm::Lost || scenario.is_reused(resource))
+            };
+            if plain.harms.iter().any(covers) {
                 continue;
             }
             let is_own = |it: usize| scenario.name_of(it) == scenario.name_of(resource);
@@ -380,8 +383,12 @@ impl Scenario {
             .map_or(0, |it| it.name.into())
     }
 
+    fn is_reused(&self, name: usize) -> bool {
+        (name + 1..self.resources.len()).any(|it| self.name_of(it) == name)
+    }
+
     fn has_rename(&self) -> bool {
-        (0..self.resources.len()).any(|it| self.name_of(it) != it)
+        (0..self.resources.len()).any(|it| self.is_reused(it))
     }
 
     /// Whether something goes wrong, but all of it passes by itself.
@@ -409,7 +416,9 @@ fn longest_wait(scenario: &Scenario, fault: &Fault) -> f64 {
     match (fault.trouble, fault.op) {
         _ if fault.lasts < FOREVER => LIMIT,
         // All the reads of a plan share one deadline.
-        (Trouble::Down, Op::Read) if changes == 0 => 135.0,
+        (Trouble::Down, Op::Read) if scenario.resources[fault.resource].before.is_some() => 135.0,
+        // So do the calls of an apply, and then the looks at what they left.
+        (Trouble::Down, _) => 330.0,
         // Nothing that this command does can make it visible.
         (Trouble::Invisible, _)
             if changes == 1

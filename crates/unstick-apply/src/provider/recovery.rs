@@ -482,11 +482,9 @@ impl Recovery {
         };
         let (facts, config) = (self.target.facts(rules), self.target.call.config());
         // An id that is made from the name does not show that the cloud accepted the create.
-        let was_accepted = identity::has_generated_id(refreshed)
+        let was_accepted = identity::has_generated_id(&imported)
             || matches!(self.diagnosis.kind, Kind::WaitTimeout | Kind::FailedState);
-        if !was_accepted
-            && let Some(name) = identity::contradiction(&imported, &config, &facts.ignore)
-        {
+        if !was_accepted && let Some(name) = facts::contradicted(facts, &config, &imported) {
             return unverified(&format!(
                 "what has its name may be somebody else's, since its setting `{name}` is not what was asked for"
             ));
