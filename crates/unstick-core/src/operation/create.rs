@@ -1,14 +1,16 @@
 //! Creating a resource once: never twice, never lost, and never someone else's.
 
-use super::machine::{Next, Operation, Task};
+use super::errors::LastError;
+use super::machine::{NextStep, Task};
 use super::record::Sent;
-use super::{Observation, Stop};
+use super::shared::Shared;
+use super::{Goal, Observation, Stop};
 use crate::{Diagnosis, Intent, Kind, Phase, Rules};
 
 const UNSAFE: &str = "with no unique name or idempotency token, another create could make a second";
 
-impl Operation {
-    pub(super) fn start_create(&mut self) -> Next {
+impl Shared {
+    pub(super) fn start_create(&mut self) -> NextStep {
         if self.record.sent == Sent::Settled && !self.spec.can.read {
             return self.done();
         }
@@ -19,7 +21,7 @@ impl Operation {
         if self.in_doubt {
             return self.resolve_doubt();
         }
-        Next::Do(if self.spec.call_waits {
+        NextStep::Do(if self.spec.call_waits {
             Task::Send
         } else {
             self.create_task()
@@ -34,11 +36,16 @@ impl Operation {
         }
     }
 
-    pub(super) fn on_create_failed(&mut self, diagnosis: &Diagnosis, made: Option<String>) -> Next {
+    pub(super) fn on_create_failed(
+        &mut self,
+        diagnosis: &Diagnosis,
+        made: Option<String>,
+    ) -> NextStep {
         self.begin_watch();
         if made.is_some() {
             self.keep(made);
-            // Whoever waits by itself must record the resource before anyone waits again.
+            // A driver whose call does its own waiting has to record the resource before any
+            // further wait, so it gets control back.
             if self.spec.call_waits {
                 return self.stop(Stop::UnsafeToResend, "the create failed after making it");
             }
@@ -48,21 +55,21 @@ impl Operation {
             return self.resolve_doubt();
         }
         match diagnosis.kind {
-            // It may carry our token, from a run whose checkpoint is lost.
-            Kind::AlreadyExists if self.spec.can.find => Next::Do(Task::Find),
+            // What holds the name may carry our token, from a run whose checkpoint is lost.
+            Kind::AlreadyExists if self.spec.can.find => NextStep::Do(Task::Find),
             Kind::AlreadyExists => self.not_ours(None),
             Kind::Capacity
                 if self.elapsed < self.spec.deadline() && self.move_to_next_placement() =>
             {
-                self.owes_backoff = false;
-                Next::Do(self.create_task())
+                self.errors.take_backoff();
+                NextStep::Do(self.create_task())
             }
             kind if kind.healable() => self.heal(self.create_task()),
             _ => self.permanent(),
         }
     }
 
-    /// Returns false on coming round to the first placement again.
+    /// Returns false if every placement has been tried, and the first is next again.
     fn move_to_next_placement(&mut self) -> bool {
         let all = &self.spec.placements;
         let at = all
@@ -77,15 +84,15 @@ impl Operation {
         self.spec.unique_name || self.spec.idempotent
     }
 
-    /// After a resume the last error is not known, and the crash itself is healable.
+    /// After a resume the last error is not known. A crash is no reason not to send again.
     fn worth_resending(&self) -> bool {
-        self.fault_kind().is_none_or(Kind::healable)
+        self.errors.last_kind().is_none_or(Kind::healable)
     }
 
-    fn resolve_doubt(&mut self) -> Next {
+    fn resolve_doubt(&mut self) -> NextStep {
         if self.spec.can.find {
-            Next::Do(Task::Find)
-        } else if self.fault_kind() == Some(Kind::AlreadyExists) {
+            NextStep::Do(Task::Find)
+        } else if self.errors.last_kind() == Some(Kind::AlreadyExists) {
             self.not_ours(None)
         } else if !self.worth_resending() {
             self.permanent()
@@ -96,24 +103,34 @@ impl Operation {
         }
     }
 
-    pub(super) fn on_found(&mut self, rules: &Rules, found: Option<Observation>) -> Next {
+    pub(super) fn on_found(&mut self, rules: &Rules, found: Option<Observation>) -> NextStep {
         let resource = self.spec.resource.as_deref().unwrap_or_default();
         let state = found.as_ref().and_then(|found| found.state.as_deref());
         let phase = state.map(|state| rules.decide(resource, state, Intent::Use).phase);
+        let adopting = self.spec.goal == Goal::Adopt;
         let Some(found) = found.filter(|_| phase != Some(Phase::Gone)) else {
-            return self.on_name_free();
+            return if adopting {
+                self.done()
+            } else {
+                self.on_name_free()
+            };
         };
         if phase == Some(Phase::Deleting) && !self.in_doubt {
-            // It is the name that is refused, not the create, so forget any "already exists".
-            self.fault
-                .take_if(|fault| fault.diagnosis.kind == Kind::AlreadyExists);
+            // The name will be free once that resource is gone, so "already exists" no longer applies.
+            if self.errors.last_kind() == Some(Kind::AlreadyExists) {
+                self.errors.last = LastError::None;
+            }
             let reason = "the resource that has the name to be deleted".to_owned();
-            return self.wait_out(Kind::Busy, reason, Task::Find);
+            return self.wait_with_progress(Kind::Busy, reason, Task::Find);
         }
         if self.is_ours(&found) {
             self.record.adopted = true;
             self.keep(found.id);
-            return self.await_made();
+            return if adopting {
+                self.done()
+            } else {
+                self.await_made()
+            };
         }
         // A resend with the same token returns what the first made, which settles whose it is.
         let may_be_ours = found.token.is_none() && found.matches != Some(false);
@@ -130,20 +147,20 @@ impl Operation {
         }
     }
 
-    fn on_name_free(&mut self) -> Next {
-        let kind = self.fault_kind();
+    fn on_name_free(&mut self) -> NextStep {
+        let kind = self.errors.last_kind();
         if !self.in_doubt {
             if kind == Some(Kind::AlreadyExists) {
                 return self.not_ours(None);
             }
             self.record.name_was_free = true;
-            return Next::Do(Task::Send);
+            return NextStep::Do(Task::Send);
         }
         if self.worth_resending() && self.cannot_duplicate() {
-            return if self.owes_backoff {
+            return if self.errors.needs_backoff() {
                 self.heal(Task::Find)
             } else {
-                Next::Do(Task::Send)
+                NextStep::Do(Task::Send)
             };
         }
         if !self.worth_resending() && !matches!(kind, Some(Kind::AlreadyExists | Kind::WaitTimeout))
@@ -168,19 +185,20 @@ impl Operation {
         self.accept();
         self.record.id = id;
         self.record.cause = self
-            .fault_kind()
+            .errors
+            .last_kind()
             .filter(|kind| *kind != Kind::AlreadyExists);
-        if let Some(fault) = self
-            .fault
-            .as_ref()
+        if let Some(error) = self
+            .errors
+            .last()
             .filter(|f| f.diagnosis.kind == Kind::Capacity)
         {
-            self.record.pending = fault.diagnosis.zones.clone();
+            self.record.pending = error.diagnosis.zones.clone();
         }
     }
 
-    fn await_made(&mut self) -> Next {
-        // The cause of an earlier run's stop may have been mended since, so only this run's counts.
+    fn await_made(&mut self) -> NextStep {
+        // What stopped an earlier run may have been fixed since, so only this run's error counts.
         let waits_may_help = |kind: Kind| {
             kind.healable()
                 || matches!(
@@ -188,20 +206,20 @@ impl Operation {
                     Kind::WaitTimeout | Kind::AlreadyExists | Kind::FailedState
                 )
         };
-        if !self.fault_kind().is_none_or(waits_may_help) {
+        if !self.errors.last_kind().is_none_or(waits_may_help) {
             return self.permanent();
         }
         if !self.spec.can.read {
             return self.stop(Stop::NoEvidence, "there is no way to read its state");
         }
         self.begin_watch();
-        Next::Do(Task::AwaitReady)
+        NextStep::Do(Task::AwaitReady)
     }
 
-    fn not_ours(&mut self, existing: Option<String>) -> Next {
+    fn not_ours(&mut self, existing: Option<String>) -> NextStep {
         let why = "something has the name, and nothing shows that this create made it";
         let mut outcome = self.stopped(Stop::NotOurs, why);
         outcome.existing = existing;
-        Next::Finish(Box::new(outcome))
+        NextStep::Finish(Box::new(outcome))
     }
 }

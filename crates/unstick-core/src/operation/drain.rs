@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::machine::{Fault, Next, Operation, Task};
-use super::{Observation, Stop};
-use crate::{Intent, Kind, Phase, Rules};
+use super::delete::Deletion;
+use super::machine::{NextStep, Task};
+use super::shared::Shared;
+use super::{Event, Observation, Stop};
+use crate::{Diagnosis, Intent, Kind, Op, Phase, Rules};
 
 /// Drains in a row that remove nothing. One may not be enough, since an autoscaler can undo it.
 const MAX_IDLE_DRAINS: u32 = 3;
@@ -25,62 +27,99 @@ pub(super) struct Drains {
     all: BTreeSet<String>,
     /// The delete was blocked, and no listing has said by what.
     unexplained: bool,
+    /// A delete was accepted and then undone. No error asks for a backoff, yet one is due.
+    pub needs_pause: bool,
 }
 
-impl Operation {
-    /// `certain` says that the delete was refused or undone, and did not merely fail to show.
-    pub(super) fn unblock(&mut self, certain: bool) -> Next {
-        self.removal.drains.unexplained = certain;
-        if self.spec.can.dependents {
-            Next::Do(Task::ListDependents)
-        } else {
-            self.drain_unlisted()
+impl Deletion {
+    pub(super) fn on_drain_answered(
+        &mut self,
+        shared: &mut Shared,
+        rules: &Rules,
+        event: Event,
+    ) -> NextStep {
+        let diagnosis = match event {
+            Event::Ok | Event::Unfinished => return self.on_drained(shared),
+            Event::Failed { failure, .. } => rules.classify(&failure, None),
+            Event::Diagnosed { diagnosis, .. } => *diagnosis,
+            _ => return shared.bad_answer(),
+        };
+        // The user's drain step may have done half of its work, so it is not repeated.
+        let error = shared.errors.number(diagnosis);
+        shared.errors.blame(error);
+        shared.stop(Stop::Blocked, "the drain step failed")
+    }
+
+    pub(super) fn on_listing_answered(
+        &mut self,
+        shared: &mut Shared,
+        rules: &Rules,
+        event: Event,
+    ) -> NextStep {
+        match event {
+            Event::Dependents { dependents } => self.on_dependents(shared, rules, &dependents),
+            Event::Failed { failure, .. } => {
+                self.on_listing_failed(shared, rules.classify(&failure, Some(Op::Read)))
+            }
+            Event::Diagnosed { diagnosis, .. } => self.on_listing_failed(shared, *diagnosis),
+            _ => shared.bad_answer(),
         }
     }
 
-    /// Goes on without a listing once it has failed for good.
-    pub(super) fn on_listing_failed(&mut self, fault: Fault) -> Next {
-        let (kind, blocked) = (fault.diagnosis.kind, self.fault.clone());
+    /// `certain` says that the delete was refused or undone, and did not merely fail to show.
+    pub(super) fn unblock(&mut self, shared: &mut Shared, certain: bool) -> NextStep {
+        self.drains.unexplained = certain;
+        if shared.spec.can.dependents {
+            NextStep::Do(Task::ListDependents)
+        } else {
+            self.drain_unlisted(shared)
+        }
+    }
+
+    /// Retries the listing while its error can heal, and then goes on without it.
+    fn on_listing_failed(&mut self, shared: &mut Shared, diagnosis: Diagnosis) -> NextStep {
+        let (kind, blocked) = (diagnosis.kind, shared.errors.last.clone());
+        let error = shared.errors.number(diagnosis);
         if kind.healable() {
-            let borne = self.reads.note(kind, self.elapsed);
-            match self.recover(fault, borne, Task::ListDependents) {
-                Next::Finish(_) => self.fault = blocked,
+            let budget = shared.backoff.reads.charge(kind, shared.elapsed);
+            match shared.recover(error, budget, Task::ListDependents) {
+                NextStep::Finish(_) => shared.errors.last = blocked,
                 next => return next,
             }
         }
-        self.spec.can.dependents = false;
-        self.drain_unlisted()
+        shared.spec.can.dependents = false;
+        self.drain_unlisted(shared)
     }
 
-    /// With no dependent listed, the delete's own answer is all that tells of one.
-    fn drain_unlisted(&mut self) -> Next {
-        if self.removal.is_futile() {
-            return self.give_up();
+    /// No dependent is listed, so only the delete's own answer can justify a drain.
+    fn drain_unlisted(&mut self, shared: &mut Shared) -> NextStep {
+        if self.failed_tries.are_exhausted() {
+            return shared.give_up();
         }
-        self.note_progress();
-        if self.removal.drains.unexplained && self.may_drain() {
-            Next::Do(Task::Drain)
+        self.note_progress(shared);
+        if self.drains.unexplained && self.may_drain(shared) {
+            NextStep::Do(Task::Drain)
         } else {
-            self.try_when_unblocked()
+            self.try_when_unblocked(shared)
         }
     }
 
     /// Sends the delete again after a pause, when nothing can be done about what blocks it.
-    fn try_when_unblocked(&mut self) -> Next {
-        let reason = format!("{} to go away", self.blocker_names());
-        if std::mem::take(&mut self.removal.reverted) {
-            return self.wait_blind(Kind::InUse, reason, Task::Inspect);
+    fn try_when_unblocked(&mut self, shared: &mut Shared) -> NextStep {
+        let reason = format!("{} to go away", shared.blocker_names());
+        if std::mem::take(&mut self.drains.needs_pause) {
+            return shared.wait_without_progress(Kind::InUse, reason, Task::Inspect);
         }
-        let mut next = self.heal(self.retry_task());
-        if let Next::Sleep(pause, _) = &mut next {
+        let mut next = shared.heal(shared.retry_task());
+        if let NextStep::Sleep(pause, _) = &mut next {
             pause.reason = reason;
         }
         next
     }
 
     /// Starts the count of drains and the patience afresh if a drained blocker has gone.
-    fn note_progress(&mut self) {
-        let (drains, blockers) = (&mut self.removal.drains, &self.removal.blockers);
+    fn note_progress(&mut self, shared: &mut Shared) {
+        let (drains, blockers) = (&mut self.drains, &shared.observed.blockers);
         let some_left = drains.last.iter().any(|it| !blockers.contains(it));
         let fewer = blockers.len() < drains.last.len();
         // Errors that name the same few blockers in turn show no progress.
@@ -88,37 +127,42 @@ impl Operation {
         if !blockers.is_empty() && some_left && (fewer || unseen) {
             drains.idle = 0;
             drains.last.retain(|it| blockers.contains(it));
-            self.sends.forget(Kind::InUse);
+            shared.backoff.sends.reset(Kind::InUse);
         }
     }
 
     /// What a drain removed can take a while to leave, so the next drain waits its turn.
-    fn may_drain(&self) -> bool {
-        let drains = &self.removal.drains;
-        let in_time = self.elapsed < self.spec.deadline();
+    fn may_drain(&self, shared: &Shared) -> bool {
+        let drains = &self.drains;
+        let in_time = shared.elapsed < shared.spec.deadline();
         let due = drains
             .ended_at
-            .is_none_or(|at| in_time && self.elapsed - at >= REST);
-        self.spec.can.drain && drains.idle < MAX_IDLE_DRAINS && due
+            .is_none_or(|at| in_time && shared.elapsed - at >= REST);
+        shared.spec.can.drain && drains.idle < MAX_IDLE_DRAINS && due
     }
 
-    pub(super) fn on_drained(&mut self) -> Next {
-        let drains = &mut self.removal.drains;
+    fn on_drained(&mut self, shared: &mut Shared) -> NextStep {
+        let drains = &mut self.drains;
         drains.idle += 1;
-        drains.ended_at = Some(self.elapsed);
-        drains.last.clone_from(&self.removal.blockers);
+        drains.ended_at = Some(shared.elapsed);
+        drains.last.clone_from(&shared.observed.blockers);
         drains.all.extend(drains.last.iter().cloned());
-        self.owes_backoff = false;
+        shared.errors.take_backoff();
         // A delete that is accepted and then undone takes minutes, so a list that is shrinking is
         // worked off first.
         let shrinking = drains.idle == 1 && drains.all.len() > drains.last.len();
-        if shrinking && self.spec.can.dependents && self.removal.under_way {
-            return Next::Do(Task::ListDependents);
+        if shrinking && shared.spec.can.dependents && self.under_way {
+            return NextStep::Do(Task::ListDependents);
         }
-        Next::Do(self.retry_task())
+        NextStep::Do(shared.retry_task())
     }
 
-    pub(super) fn on_dependents(&mut self, rules: &Rules, dependents: &[Observation]) -> Next {
+    fn on_dependents(
+        &mut self,
+        shared: &mut Shared,
+        rules: &Rules,
+        dependents: &[Observation],
+    ) -> NextStep {
         let phase = |dependent: &Observation| {
             dependent
                 .state
@@ -130,10 +174,11 @@ impl Operation {
             .filter(|d| phase(d) != Some(Phase::Gone))
             .collect();
         if present.is_empty() {
-            return self.drain_unlisted();
+            return self.drain_unlisted(shared);
         }
-        self.removal.explain();
-        self.removal.drains.unexplained = false;
+        self.failed_tries.excuse();
+        self.drains.needs_pause = false;
+        self.drains.unexplained = false;
         let staying: Vec<_> = present
             .iter()
             .copied()
@@ -144,42 +189,45 @@ impl Operation {
         } else {
             &staying
         };
-        self.removal.blockers = named.iter().filter_map(|d| d.id.clone()).collect();
-        self.note_progress();
-        let names = self.blocker_names();
+        shared.observed.blockers = named.iter().filter_map(|d| d.id.clone()).collect();
+        self.note_progress(shared);
+        let names = shared.blocker_names();
         if staying.is_empty() {
-            return self.wait_out(
+            return shared.wait_with_progress(
                 Kind::InUse,
                 format!("{names} to be deleted"),
                 Task::ListDependents,
             );
         }
-        if self.may_drain() {
-            return Next::Do(Task::Drain);
+        if self.may_drain(shared) {
+            return NextStep::Do(Task::Drain);
         }
-        // One with no telling state may be leaving; one that is at rest is not, unless just drained.
+        // A dependent with no known state may be leaving. One that is at rest is not, unless it has
+        // only just been drained.
         let at_rest = |d: &&Observation| {
             matches!(
                 phase(d),
                 Some(Phase::Ready | Phase::Stopped | Phase::Failed)
             )
         };
-        let drains = &self.removal.drains;
+        let drains = &self.drains;
         let hopeful = drains
             .ended_at
-            .is_some_and(|at| drains.idle < MAX_IDLE_DRAINS || self.elapsed - at < REST);
+            .is_some_and(|at| drains.idle < MAX_IDLE_DRAINS || shared.elapsed - at < REST);
         if !hopeful && staying.iter().any(at_rest) {
-            return self.stop(Stop::Blocked, &format!("it is blocked by {names}"));
+            return shared.stop(Stop::Blocked, &format!("it is blocked by {names}"));
         }
-        self.wait_blind(
+        shared.wait_without_progress(
             Kind::InUse,
             format!("{names} to go away"),
             Task::ListDependents,
         )
     }
+}
 
+impl Shared {
     fn blocker_names(&self) -> String {
-        let blockers = &self.removal.blockers;
+        let blockers = &self.observed.blockers;
         match blockers.split_at_checked(NAMED) {
             Some((named, rest)) if !rest.is_empty() => {
                 format!("{} and {} more", named.join(", "), rest.len())

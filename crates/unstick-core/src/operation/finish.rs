@@ -1,16 +1,20 @@
 //! How an operation ends.
 
-use super::machine::{Next, Operation};
+use super::machine::NextStep;
 use super::record::Sent;
+use super::shared::Shared;
 use super::{Goal, Outcome, Status, Stop};
 
 const RESENT: &str = "the SDK resent the create after a try that may have taken effect, so look for a second resource";
 
-impl Operation {
-    pub(super) fn done(&mut self) -> Next {
+impl Shared {
+    pub(super) fn done(&mut self) -> NextStep {
         let summary = match self.spec.goal {
             Goal::Call => "the call succeeded",
-            Goal::Create if self.record.adopted => "found the resource that the create made",
+            Goal::Create | Goal::Adopt if self.record.adopted => {
+                "found the resource that the create made"
+            }
+            Goal::Adopt => "the create made nothing",
             Goal::Create => "created",
             Goal::Update => "updated",
             Goal::WaitReady => "ready",
@@ -18,25 +22,25 @@ impl Operation {
         };
         self.record.pending.clear();
         self.record.cause = None;
-        self.removal.blockers.clear();
-        self.fault = self.fault.take().or(self.healed.take());
+        self.observed.blockers.clear();
+        self.errors.recall_healed();
         if matches!(self.spec.goal, Goal::Create | Goal::Delete | Goal::WaitGone) {
             self.record.sent = Sent::Settled;
         }
         if std::mem::take(&mut self.record.resent) {
             let summary = format!("created, but {RESENT}");
             let outcome = self.finish(Status::Unverified, Some(Stop::Resent), summary);
-            return Next::Finish(Box::new(outcome));
+            return NextStep::Finish(Box::new(outcome));
         }
-        Next::Finish(Box::new(self.finish(
+        NextStep::Finish(Box::new(self.finish(
             Status::Done,
             None,
             summary.to_owned(),
         )))
     }
 
-    pub(super) fn stop(&mut self, stop: Stop, why: &str) -> Next {
-        Next::Finish(Box::new(self.stopped(stop, why)))
+    pub(super) fn stop(&mut self, stop: Stop, why: &str) -> NextStep {
+        NextStep::Finish(Box::new(self.stopped(stop, why)))
     }
 
     pub(super) fn stopped(&mut self, stop: Stop, why: &str) -> Outcome {
@@ -59,8 +63,8 @@ impl Operation {
         self.finish(status, Some(stop), summary)
     }
 
-    pub(super) fn permanent(&mut self) -> Next {
-        let why = match self.fault_kind() {
+    pub(super) fn permanent(&mut self) -> NextStep {
+        let why = match self.errors.last_kind() {
             Some(crate::Kind::Unknown) | None => {
                 "the error is not one that unstick knows".to_owned()
             }
@@ -69,7 +73,7 @@ impl Operation {
         self.stop(Stop::Permanent, &why)
     }
 
-    pub(super) fn bad_answer(&mut self) -> Next {
+    pub(super) fn bad_answer(&mut self) -> NextStep {
         self.in_doubt |= self.sends_once() && self.record.sent == Sent::Maybe;
         self.stop(
             Stop::BadAnswer,
@@ -78,7 +82,8 @@ impl Operation {
     }
 
     fn finish(&mut self, status: Status, stop: Option<Stop>, summary: String) -> Outcome {
-        // A refused update keeps its old values: the next run may be a restart that nobody asked for.
+        // The checkpoint of a refused update stays open and keeps the old values. The next run may be
+        // an automatic restart, and must not overwrite a change that somebody has made meanwhile.
         let was_sent = self.record.sent != Sent::No;
         if self.spec.goal == Goal::Update && status != Status::Unverified && was_sent {
             self.record.sent = Sent::Settled;
@@ -89,13 +94,13 @@ impl Operation {
             summary,
             id: self.record.id.clone(),
             existing: None,
-            state: self.state.clone(),
+            state: self.observed.state.clone(),
             pending: self.record.pending.clone(),
-            blockers: self.removal.blockers.clone(),
+            blockers: self.observed.blockers.clone(),
             placement: self.record.placement.clone(),
             adopted: self.record.adopted,
-            diagnosis: self.fault.as_ref().map(|fault| fault.diagnosis.clone()),
-            failure: self.fault.as_ref().and_then(|fault| fault.index),
+            diagnosis: self.errors.last().map(|error| error.diagnosis.clone()),
+            failure: self.errors.last().and_then(|error| error.index),
             attempts: self.attempts,
             elapsed: self.elapsed,
         }

@@ -1,26 +1,28 @@
 //! What to do about an error: whether to try again, and after how long.
 
-use super::machine::{Fault, Next, Operation, Task};
+use super::errors::NumberedError;
+use super::machine::{NextStep, Task};
 use super::record::Sent;
-use super::requests;
-use super::schedule::{Borne, obstacle_interval, poll_interval};
+use super::schedule::{RetryBudget, obstacle_interval, poll_interval};
+use super::shared::Shared;
 use super::{Goal, Pause, Stop};
-use crate::diagnose::Absence;
 use crate::{Diagnosis, Effect, Failure, Kind, Op, Rules};
 
-/// Refreshes in a row after which new credentials are plainly not the cure.
+/// After this many refreshes in a row, stale credentials are taken not to be the cause.
 const MAX_REFRESHES: u32 = 3;
 
 impl Rules {
     /// Whether a plain call that ended in `failure` is both worth repeating and safe to repeat,
     /// for a retry loop that can do nothing but sleep.
     pub fn may_resend(&self, failure: &Failure, op: Option<Op>, idempotent: bool) -> bool {
-        !ends_operation(failure) && may_resend(&self.classify(failure, op), op, idempotent)
+        !failure.comes_from_operation() && may_resend(&self.classify(failure, op), op, idempotent)
     }
 }
 
-fn ends_operation(failure: &Failure) -> bool {
-    failure.chain().any(|failure| failure.ends_operation)
+impl Failure {
+    pub(super) fn comes_from_operation(&self) -> bool {
+        self.chain().any(|failure| failure.ends_operation)
+    }
 }
 
 fn may_resend(diagnosis: &Diagnosis, op: Option<Op>, idempotent: bool) -> bool {
@@ -51,124 +53,33 @@ fn waiting_for(kind: Kind) -> &'static str {
     }
 }
 
-impl Operation {
-    fn diagnose(&mut self, rules: &Rules, failure: &Failure, op: Option<Op>) -> Fault {
-        self.count(rules.classify(failure, op))
-    }
-
-    pub(super) fn count(&mut self, diagnosis: Diagnosis) -> Fault {
-        self.failures += 1;
-        Fault {
-            diagnosis,
-            index: Some(self.failures - 1),
-        }
-    }
-
-    pub(super) fn fault_kind(&self) -> Option<Kind> {
-        self.fault.as_ref().map(|fault| fault.diagnosis.kind)
-    }
-
-    pub(super) fn on_send_failure(
-        &mut self,
-        rules: &Rules,
-        mut failure: Failure,
-        made: Option<String>,
-    ) -> Next {
-        let nested = ends_operation(&failure);
-        let changed_before = requests::complete(&mut failure, &self.requests) || nested;
-        let mut diagnosis = rules.classify(&failure, self.op());
-        if changed_before && changes(self.op()) {
-            diagnosis.effect = Effect::MayHaveHappened;
-        }
-        if self.spec.goal == Goal::Call && nested {
-            self.fault = Some(self.count(diagnosis));
-            self.in_doubt |= changes(self.op());
-            let why = "the error comes from another unstick operation, which has already done its own retries";
-            return self.stop(Stop::UnsafeToResend, why);
-        }
-        if self.spec.goal == Goal::Delete && diagnosis.kind == Kind::NotFound {
-            let absence = self.absence(rules, &failure);
-            if absence == Absence::OrHidden {
-                // Unless a read shows that it is gone, this is a denial.
-                diagnosis = rules.classify(&failure, Some(Op::Read));
-            }
-            self.fault = Some(self.count(diagnosis));
-            self.owes_backoff = true;
-            return self.on_delete_not_found(absence);
-        }
-        let after_a_try = changed_before || failure.chain().any(|failure| failure.resent);
-        self.on_send_failed(diagnosis, made, after_a_try)
-    }
-
-    /// `after_a_try` says that the call had sent an earlier request, which may have taken effect.
-    pub(super) fn on_send_failed(
-        &mut self,
-        diagnosis: Diagnosis,
-        made: Option<String>,
-        after_a_try: bool,
-    ) -> Next {
-        let op = self.op();
-        self.fault = Some(self.count(diagnosis.clone()));
-        self.owes_backoff = true;
-        if diagnosis.kind != Kind::StaleCredentials {
-            self.sends.forget(Kind::StaleCredentials);
-        }
-        // "Already exists" must not count towards adopting what exists, unless that try may have made it.
-        let taken = diagnosis.kind == Kind::AlreadyExists && !after_a_try;
-        let refused = diagnosis.effect == Effect::Refused || taken;
-        self.in_doubt |= !refused && changes(op);
-        if self.sends_once() && !self.in_doubt {
-            self.record.sent = Sent::No;
-        }
-        match self.spec.goal {
-            Goal::Create => self.on_create_failed(&diagnosis, made),
-            Goal::Update => self.on_update_failed(&diagnosis),
-            Goal::Delete => self.on_delete_failed(&diagnosis),
-            _ if !diagnosis.healable => self.permanent(),
-            _ if cannot_repeat_a_change(&diagnosis, op, self.spec.idempotent) => {
-                self.heal(Task::Send)
-            }
-            _ => self.stop(
+impl Shared {
+    pub(super) fn on_plain_call_failed(&mut self, diagnosis: &Diagnosis) -> NextStep {
+        if !diagnosis.healable {
+            self.permanent()
+        } else if cannot_repeat_a_change(diagnosis, self.op(), self.spec.idempotent) {
+            self.heal(Task::Send)
+        } else {
+            self.stop(
                 Stop::UnsafeToResend,
                 "the call may have taken effect, and is not known to be a read, a delete or idempotent",
-            ),
+            )
         }
     }
 
-    /// Handles the failure of any task but the call itself.
-    pub(super) fn on_task_failed(&mut self, rules: &Rules, task: Task, failure: &Failure) -> Next {
-        match task {
-            Task::Drain => self.on_task_diagnosed(task, rules.classify(failure, None)),
-            Task::ListDependents => {
-                self.on_task_diagnosed(task, rules.classify(failure, Some(Op::Read)))
-            }
-            _ => self.on_read_failed(rules, task, failure),
+    /// Repeats a read that has failed, if its error can heal.
+    pub(super) fn retry_read(&mut self, task: Task, diagnosis: Diagnosis) -> NextStep {
+        let kind = diagnosis.kind;
+        let error = self.errors.number(diagnosis);
+        if kind.healable() {
+            let budget = self.backoff.reads.charge(kind, self.elapsed);
+            return self.recover(error, budget, task);
         }
-    }
-
-    pub(super) fn on_task_diagnosed(&mut self, task: Task, diagnosis: Diagnosis) -> Next {
-        let fault = self.count(diagnosis);
-        if task == Task::Drain {
-            // The user's drain step may have done half its work, so it is not ours to repeat.
-            self.fault = Some(fault);
-            return self.stop(Stop::Blocked, "the drain step failed");
-        }
-        if task == Task::ListDependents {
-            return self.on_listing_failed(fault);
-        }
-        match fault.diagnosis.kind {
-            kind if kind.healable() => {
-                let borne = self.reads.note(kind, self.elapsed);
-                self.recover(fault, borne, task)
-            }
-            _ => {
-                self.fault = Some(fault);
-                self.stop(
-                    Stop::Permanent,
-                    "a read failed with an error that time does not cure",
-                )
-            }
-        }
+        self.errors.blame(error);
+        self.stop(
+            Stop::Permanent,
+            "a read failed with an error that time does not cure",
+        )
     }
 
     pub(super) fn on_refresh_failed(
@@ -176,21 +87,22 @@ impl Operation {
         rules: &Rules,
         failure: &Failure,
         then: Task,
-    ) -> Next {
-        let fault = self.diagnose(rules, failure, Some(Op::Read));
-        let kind = fault.diagnosis.kind;
-        if may_resend(&fault.diagnosis, Some(Op::Read), false) {
-            let borne = self.reads.note(kind, self.elapsed);
-            return self.back_off(fault, borne, Next::Refresh(then));
+    ) -> NextStep {
+        let error = self.errors.number(rules.classify(failure, Some(Op::Read)));
+        let kind = error.diagnosis.kind;
+        if may_resend(&error.diagnosis, Some(Op::Read), false) {
+            let budget = self.backoff.reads.charge(kind, self.elapsed);
+            return self.back_off(error, budget, NextStep::Refresh(then));
         }
-        self.fault = Some(fault);
+        self.errors.blame(error);
         self.stop(Stop::Credentials, "the credentials could not be refreshed")
     }
 
-    pub(super) fn on_save_failed(&mut self, rules: &Rules, failure: &Failure) -> Next {
-        self.fault = Some(self.diagnose(rules, failure, None));
+    pub(super) fn on_save_failed(&mut self, rules: &Rules, failure: &Failure) -> NextStep {
+        let error = self.errors.number(rules.classify(failure, None));
+        self.errors.blame(error);
         self.spec.can.save = false;
-        // The ending is not on record, but the change was made.
+        // The change was made, but the checkpoint does not say that it has ended.
         if self.record.sent == Sent::Settled
             && (self.attempts > 0 || self.spec.goal == Goal::Create)
         {
@@ -202,49 +114,58 @@ impl Operation {
         )
     }
 
-    /// Does what the call's last error needs, if that is still owed, and goes on to `then`.
-    pub(super) fn heal(&mut self, then: Task) -> Next {
-        match self.fault.clone() {
-            Some(fault) if std::mem::take(&mut self.owes_backoff) => {
-                let borne = self.sends.note(fault.diagnosis.kind, self.elapsed);
-                self.recover(fault, borne, then)
+    /// Goes on to `then`, after the sleep or the refresh of credentials that the call's last error
+    /// needs, if that has not been done yet.
+    pub(super) fn heal(&mut self, then: Task) -> NextStep {
+        match self.errors.take_backoff() {
+            Some(error) => {
+                let budget = self
+                    .backoff
+                    .sends
+                    .charge(error.diagnosis.kind, self.elapsed);
+                self.recover(error, budget, then)
             }
-            _ => Next::Do(then),
+            None => NextStep::Do(then),
         }
     }
 
-    pub(super) fn recover(&mut self, fault: Fault, borne: Borne, then: Task) -> Next {
-        if fault.diagnosis.kind != Kind::StaleCredentials {
-            return self.back_off(fault, borne, Next::Do(then));
+    pub(super) fn recover(
+        &mut self,
+        error: NumberedError,
+        budget: RetryBudget,
+        then: Task,
+    ) -> NextStep {
+        if error.diagnosis.kind != Kind::StaleCredentials {
+            return self.back_off(error, budget, NextStep::Do(then));
         }
         let why = if !self.spec.can.refresh_credentials {
             "the credentials are stale, and there is no way to refresh them"
-        } else if borne.count > MAX_REFRESHES {
+        } else if budget.count > MAX_REFRESHES {
             "fresh credentials were refused too"
-        } else if borne.count > 1 {
-            return self.back_off(fault, borne, Next::Refresh(then));
+        } else if budget.count > 1 {
+            return self.back_off(error, budget, NextStep::Refresh(then));
         } else if self.elapsed < self.spec.deadline() {
-            return Next::Refresh(then);
+            return NextStep::Refresh(then);
         } else {
             "the credentials went stale, and no time is left"
         };
-        self.fault = Some(fault);
+        self.errors.blame(error);
         self.stop(Stop::Credentials, why)
     }
 
-    fn back_off(&mut self, fault: Fault, borne: Borne, then: Next) -> Next {
-        let kind = fault.diagnosis.kind;
-        let asked = fault.diagnosis.retry_after.unwrap_or(0.0);
+    fn back_off(&mut self, error: NumberedError, budget: RetryBudget, then: NextStep) -> NextStep {
+        let kind = error.diagnosis.kind;
+        let asked = error.diagnosis.retry_after.unwrap_or(0.0);
         let pause = Pause {
-            seconds: borne.backoff(kind, &mut self.rng).max(asked),
+            seconds: budget.backoff(kind, &mut self.backoff.rng).max(asked),
             reason: waiting_for(kind).to_owned(),
             kind: Some(kind),
-            waited: borne.seconds,
+            waited: budget.seconds,
             limit: self.spec.patience_for(kind),
         };
         let left = self.left_for(&pause);
         if left <= 0.0 || asked > left {
-            self.fault = Some(fault);
+            self.errors.blame(error);
         }
         if asked > left.max(0.0) {
             let why =
@@ -254,45 +175,55 @@ impl Operation {
         self.sleep(pause, then)
     }
 
-    /// Waits on an obstacle to the call that a read has shown to be going away.
-    pub(super) fn wait_out(&mut self, kind: Kind, reason: String, then: Task) -> Next {
+    /// Waits for an obstacle that a read has shown to be going away. It may take the whole timeout.
+    pub(super) fn wait_with_progress(
+        &mut self,
+        kind: Kind,
+        reason: String,
+        then: Task,
+    ) -> NextStep {
         self.wait_up_to(self.spec.patience_with_progress(kind), kind, reason, then)
     }
 
-    /// Waits on an obstacle to the call that shows no sign of going away.
-    pub(super) fn wait_blind(&mut self, kind: Kind, reason: String, then: Task) -> Next {
+    /// Waits for an obstacle that shows no sign of going away, within the patience for its `kind`.
+    pub(super) fn wait_without_progress(
+        &mut self,
+        kind: Kind,
+        reason: String,
+        then: Task,
+    ) -> NextStep {
         self.wait_up_to(self.spec.patience_for(kind), kind, reason, then)
     }
 
-    fn wait_up_to(&mut self, limit: f64, kind: Kind, reason: String, then: Task) -> Next {
+    fn wait_up_to(&mut self, limit: f64, kind: Kind, reason: String, then: Task) -> NextStep {
         let asked = self
-            .fault
-            .as_ref()
-            .and_then(|fault| fault.diagnosis.retry_after);
-        if self.owes_backoff && asked.is_some() {
+            .errors
+            .last()
+            .and_then(|error| error.diagnosis.retry_after);
+        if self.errors.needs_backoff() && asked.is_some() {
             return self.heal(then);
         }
-        self.owes_backoff = false;
-        let borne = self.sends.note(kind, self.elapsed);
+        self.errors.take_backoff();
+        let budget = self.backoff.sends.charge(kind, self.elapsed);
         let pause = Pause {
-            seconds: obstacle_interval(borne.seconds, &mut self.rng),
+            seconds: obstacle_interval(budget.seconds, &mut self.backoff.rng),
             reason,
             kind: Some(kind),
-            waited: borne.seconds,
+            waited: budget.seconds,
             limit,
         };
-        self.sleep(pause, Next::Do(then))
+        self.sleep(pause, NextStep::Do(then))
     }
 
-    pub(super) fn wait_for_state(&mut self) -> Next {
+    pub(super) fn wait_for_state(&mut self) -> NextStep {
         let reason = format!("the resource to leave state {}", self.state_name());
-        self.wait_out(Kind::Busy, reason, Task::Inspect)
+        self.wait_with_progress(Kind::Busy, reason, Task::Inspect)
     }
 
     /// Looks again at the result of a call, until the current watch has lasted `limit`.
-    pub(super) fn poll(&mut self, reason: String, limit: f64, then: Task) -> Next {
+    pub(super) fn poll(&mut self, reason: String, limit: f64, then: Task) -> NextStep {
         let waited = self.elapsed - self.watch.since;
-        let seconds = poll_interval(waited, &mut self.rng);
+        let seconds = poll_interval(waited, &mut self.backoff.rng);
         let pause = Pause {
             seconds,
             reason,
@@ -300,11 +231,16 @@ impl Operation {
             waited,
             limit,
         };
-        self.sleep(pause, Next::Do(then))
+        self.sleep(pause, NextStep::Do(then))
     }
 
-    /// Polls while reads may only be lagging behind the cloud; `None` once they cannot be.
-    pub(super) fn poll_briefly(&mut self, reason: &str, grace: f64, then: Task) -> Option<Next> {
+    /// Polls for `grace` seconds, since reads may lag behind the cloud. `None` once that is over.
+    pub(super) fn poll_briefly(
+        &mut self,
+        reason: &str,
+        grace: f64,
+        then: Task,
+    ) -> Option<NextStep> {
         let limit = self.watch.quiet_since - self.watch.since + grace;
         let waited = self.elapsed - self.watch.since;
         (limit - waited > INSTANT).then(|| self.poll(reason.to_owned(), limit, then))
@@ -320,7 +256,7 @@ impl Operation {
         if left > INSTANT { left } else { 0.0 }
     }
 
-    fn sleep(&mut self, mut pause: Pause, then: Next) -> Next {
+    fn sleep(&mut self, mut pause: Pause, then: NextStep) -> NextStep {
         let left = self.left_for(&pause);
         if left <= 0.0 {
             let why = format!(
@@ -331,7 +267,7 @@ impl Operation {
         }
         pause.seconds = pause.seconds.min(left);
         pause.limit = pause.waited + left;
-        Next::Sleep(pause, Box::new(then))
+        NextStep::Sleep(pause, Box::new(then))
     }
 }
 

@@ -1,13 +1,24 @@
 //! A state machine that takes one create, update, delete, wait or plain call to its end.
 //!
-//! A driver calls [`Operation::start`], carries out the [`Step`] it gets, reports what happened to
-//! [`Operation::advance`], and repeats until [`Step::Finish`]. Times are seconds on any clock that
-//! does not run backwards. The [crate's documentation](crate#driving-an-operation) has such a loop.
+//! A [`Spec`] describes the operation: its [`Goal`], and the [`Abilities`] of the driver that does
+//! its I/O. The driver calls [`Operation::start`], carries out the [`Step`] that it gets, and
+//! reports what happened to [`Operation::advance`] as an [`Event`]. It repeats this until
+//! [`Step::Finish`] gives the [`Outcome`]. Times are seconds on any clock that does not run
+//! backwards. The [crate's documentation](crate#driving-an-operation) has such a loop.
+//!
+//! [`Progress`] words a step for the user. [`Pace`] shares one backoff among operations that use the
+//! same API. [`Reruns`] applies the machine's deadlines to whole runs of Terraform or Pulumi.
+//!
+//! In the source, `machine` turns decisions into steps and `answers` passes each event on to the
+//! module of the goal: `create`, `update`, or `delete` with `drain`. These share the state in
+//! `shared`, the retries in `heal`, the wait for readiness in `settle` and the endings in `finish`.
 
 mod absence;
+mod answers;
 mod create;
 mod delete;
 mod drain;
+mod errors;
 mod finish;
 mod heal;
 mod machine;
@@ -19,6 +30,7 @@ mod requests;
 mod reruns;
 mod schedule;
 mod settle;
+mod shared;
 mod spec;
 mod update;
 

@@ -30,7 +30,7 @@ pub struct Reruns {
 }
 
 impl Reruns {
-    /// Counts the error of an `op` against the deadlines in `spec`, or says why it has had enough.
+    /// Counts the error of an `op` against the deadlines in `spec`, or says why it is not retried.
     /// `key` tells an error that has come back from a new one.
     pub fn add(
         &mut self,

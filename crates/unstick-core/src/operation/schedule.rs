@@ -1,4 +1,4 @@
-//! How long to sleep, and how long to bear each kind of error. All values are seconds.
+//! How long to sleep, and how long to keep retrying each kind of error. All values are seconds.
 
 use super::Spec;
 use crate::Kind;
@@ -11,7 +11,7 @@ impl Spec {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
     }
 
-    /// How long to keep meeting `kind` with no sign of progress.
+    /// How long to keep retrying errors of this `kind` when nothing shows progress.
     pub(super) fn patience_for(&self, kind: Kind) -> f64 {
         // A caller who sets a timeout is saying how slow this resource is, not how flaky its API is.
         let slow = |default| self.timeout.unwrap_or(default);
@@ -48,7 +48,8 @@ pub(super) fn poll_interval(waited: f64, rng: &mut fastrand::Rng) -> f64 {
     jitter(seconds, rng)
 }
 
-/// The sleep between two looks at an obstacle. It is closer than a poll, as the work has yet to start.
+/// The sleep between two looks at an obstacle. It is shorter than a poll, because the call
+/// cannot be sent until the obstacle is seen to be gone.
 pub(super) fn obstacle_interval(waited: f64, rng: &mut fastrand::Rng) -> f64 {
     jitter((waited / 5.0).clamp(1.0, 60.0), rng)
 }
@@ -57,14 +58,32 @@ fn jitter(seconds: f64, rng: &mut fastrand::Rng) -> f64 {
     seconds * (0.9 + 0.2 * rng.f64())
 }
 
-/// How much of one kind of error has been borne.
+/// What decides the sleeps of one operation. The call and the reads have separate budgets.
+#[derive(Debug, Clone)]
+pub(super) struct Backoff {
+    pub rng: fastrand::Rng,
+    pub sends: RetryBudgets,
+    pub reads: RetryBudgets,
+}
+
+impl Backoff {
+    pub fn new(seed: u32) -> Self {
+        Self {
+            rng: fastrand::Rng::with_seed(seed.into()),
+            sends: RetryBudgets::default(),
+            reads: RetryBudgets::default(),
+        }
+    }
+}
+
+/// The seconds and the tries that have been spent on one kind of error.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Borne {
+pub(super) struct RetryBudget {
     pub seconds: f64,
     pub count: u32,
 }
 
-impl Borne {
+impl RetryBudget {
     /// The sleep before the next try.
     pub fn backoff(self, kind: Kind, rng: &mut fastrand::Rng) -> f64 {
         // Sleeping a share of the time lost so far grows geometrically, and bounds the overshoot.
@@ -80,37 +99,38 @@ impl Borne {
     }
 }
 
-/// The time lost to each kind of error, by one sort of request.
+/// One budget for each kind of error.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Ledger {
-    borne: [Borne; Kind::ALL.len()],
+pub(super) struct RetryBudgets {
+    by_kind: [RetryBudget; Kind::ALL.len()],
+    /// The kind and the time of the last error.
     last: Option<(Kind, f64)>,
 }
 
-impl Ledger {
+impl RetryBudgets {
     /// Charges the time since the previous error to that error's kind, and counts this one.
-    pub fn note(&mut self, kind: Kind, now: f64) -> Borne {
+    pub fn charge(&mut self, kind: Kind, now: f64) -> RetryBudget {
         if let Some((previous, since)) = self.last.replace((kind, now)) {
-            self.change(previous, |borne| borne.seconds += now - since);
+            self.change(previous, |budget| budget.seconds += now - since);
         }
-        self.change(kind, |borne| borne.count += 1)
+        self.change(kind, |budget| budget.count += 1)
     }
 
-    fn change(&mut self, kind: Kind, change: impl FnOnce(&mut Borne)) -> Borne {
-        let Some(borne) = self.borne.get_mut(kind as usize) else {
-            return Borne::default();
+    fn change(&mut self, kind: Kind, change: impl FnOnce(&mut RetryBudget)) -> RetryBudget {
+        let Some(budget) = self.by_kind.get_mut(kind as usize) else {
+            return RetryBudget::default();
         };
-        change(borne);
-        *borne
+        change(budget);
+        *budget
     }
 
-    /// The call was accepted, so the wait for its result is no error's doing. Dependents are the
-    /// exception: they can undo a delete that was accepted.
+    /// The call was accepted, so the wait for its result is charged to no error. Dependents are the
+    /// exception, since they can undo a delete that was accepted.
     pub fn stop_charging(&mut self) {
         self.last.take_if(|(kind, _)| *kind != Kind::InUse);
     }
 
-    pub fn forget(&mut self, kind: Kind) {
-        self.change(kind, |borne| *borne = Borne::default());
+    pub fn reset(&mut self, kind: Kind) {
+        self.change(kind, |budget| *budget = RetryBudget::default());
     }
 }

@@ -1,12 +1,18 @@
 //! Waiting for a resource to be ready, for as long as that can still come.
 
-use super::machine::{Fault, Next, Operation, Task};
+use super::errors::NumberedError;
+use super::machine::{NextStep, Task};
 use super::record::digest;
+use super::shared::Shared;
 use super::{Goal, Observation, Stop};
 use crate::{Decision, Intent, Kind, Phase, Rules, Verdict};
 
-impl Operation {
-    pub(super) fn on_awaiting_ready(&mut self, rules: &Rules, seen: Option<Observation>) -> Next {
+impl Shared {
+    pub(super) fn on_awaiting_ready(
+        &mut self,
+        rules: &Rules,
+        seen: Option<Observation>,
+    ) -> NextStep {
         let Some(seen) = seen else {
             return self
                 .poll_briefly(
@@ -18,10 +24,10 @@ impl Operation {
         };
         let verdict = self.verdict(rules, Intent::Use);
         let ready = verdict.is_none_or(|verdict| self.is_at_rest(verdict));
-        // After a resume the state before the call is not known, so being ready is no sign of a move.
+        // After a resume the state before the call is not known, so only an unready state shows a change.
         self.watch.moved |= match &self.watch.from {
             None => !ready,
-            from => self.state != *from,
+            from => self.observed.state != *from,
         };
         if ready || !seen.pending.is_empty() {
             self.record.pending.clone_from(&seen.pending);
@@ -39,13 +45,13 @@ impl Operation {
         }
     }
 
-    /// An update leaves a stopped resource stopped, and that is its success.
+    /// An update leaves a stopped resource stopped, so that state counts as ready after an update.
     fn is_at_rest(&self, verdict: Verdict) -> bool {
         let still_stopped = self.spec.goal == Goal::Update && verdict.phase == Phase::Stopped;
         still_stopped || matches!(verdict.decision, Decision::Proceed | Decision::Done)
     }
 
-    fn on_ready(&mut self, rules: &Rules, seen: &Observation) -> Next {
+    fn on_ready(&mut self, rules: &Rules, seen: &Observation) -> NextStep {
         if seen.matches == Some(false) {
             return self
                 .poll_briefly("the new values to show", self.lag(), Task::AwaitReady)
@@ -56,7 +62,7 @@ impl Operation {
                     )
                 });
         }
-        if self.state.is_none() && self.needs_a_state(rules) {
+        if self.observed.state.is_none() && self.needs_a_state(rules) {
             return self.stop(
                 Stop::NoEvidence,
                 "the read gives no state to show that it is healthy",
@@ -68,8 +74,8 @@ impl Operation {
         self.done()
     }
 
-    /// The state has not stirred since the update, so only the values can show that it took.
-    fn on_unmoved(&mut self, seen: &Observation) -> Next {
+    /// The state has not changed since the update, so only the values can show that it was made.
+    fn on_unmoved(&mut self, seen: &Observation) -> NextStep {
         let values = seen.values.as_deref().map(digest);
         let why = match (&self.record.old_values, &values) {
             (Some(old), Some(new)) if old != new => return self.done(),
@@ -84,7 +90,8 @@ impl Operation {
             .unwrap_or_else(|| self.stop(Stop::NoEvidence, why))
     }
 
-    /// Existing is proof enough, unless the resource is known to have states or to have had trouble.
+    /// Whether a read must give a state to show health. For a resource that has no table and has had
+    /// no trouble, it is enough that it exists.
     fn needs_a_state(&self, rules: &Rules) -> bool {
         let has_table = self
             .spec
@@ -111,11 +118,11 @@ impl Operation {
         if seen.pending.is_empty() && diagnosis.kind == Kind::Capacity {
             self.record.pending.clone_from(&diagnosis.zones);
         }
-        let index = self.fault.as_ref().and_then(|fault| fault.index);
-        self.fault = Some(Fault { diagnosis, index });
+        let index = self.errors.last().and_then(|error| error.index);
+        self.errors.blame(NumberedError { diagnosis, index });
     }
 
-    fn on_broken(&mut self, verdict: Verdict) -> Next {
+    fn on_broken(&mut self, verdict: Verdict) -> NextStep {
         let filling = match self.record.cause {
             Some(kind @ (Kind::Capacity | Kind::Quota | Kind::Denied)) => kind == Kind::Capacity,
             _ => !self.record.pending.is_empty(),
@@ -137,9 +144,9 @@ impl Operation {
         self.stop(Stop::State, &why)
     }
 
-    fn keep_waiting(&mut self, limit: f64) -> Next {
+    fn keep_waiting(&mut self, limit: f64) -> NextStep {
         let mut reason = "the resource to be ready".to_owned();
-        if let Some(state) = &self.state {
+        if let Some(state) = &self.observed.state {
             reason += &format!(" (state {state})");
         }
         if !self.record.pending.is_empty() {

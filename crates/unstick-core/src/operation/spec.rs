@@ -16,6 +16,9 @@ pub enum Goal {
     Call,
     /// The resource exists, once, and is ready.
     Create,
+    /// What an earlier create with this [`token`](Spec::token) made is found, or shown not to exist.
+    /// Nothing is sent. [`Outcome::adopted`](super::Outcome::adopted) tells which.
+    Adopt,
     /// The resource has the new values and is ready.
     Update,
     /// The resource is gone.
@@ -80,7 +83,7 @@ pub struct Spec {
     pub old_values: Option<String>,
     /// Seconds for the whole operation; an hour by default.
     pub timeout: Option<f64>,
-    /// Seconds to bear each kind of error, in place of the defaults.
+    /// Seconds to keep retrying each kind of error, in place of the defaults.
     pub patience: BTreeMap<Kind, f64>,
     /// Seeds the jitter.
     pub seed: u32,
@@ -95,7 +98,7 @@ impl Spec {
     pub(super) fn validate(&self) -> Result<(), OperationError> {
         let bounded = |seconds: &f64| seconds.is_finite() && *seconds >= 0.0;
         let waits = matches!(self.goal, Goal::WaitReady | Goal::WaitGone);
-        let fault = if !self
+        let problem = if !self
             .timeout
             .iter()
             .chain(self.patience.values())
@@ -106,6 +109,8 @@ impl Spec {
             "patience can be set only for the healable kinds"
         } else if waits && !self.can.read {
             "a wait needs a way to read the resource"
+        } else if self.goal == Goal::Adopt && !(self.can.find && self.token.is_some()) {
+            "adopting a resource needs the token of its create, and a way to find it"
         } else if self.token.as_deref() == Some("") {
             "the token is empty"
         } else if self.name.as_deref() == Some("") {
@@ -120,6 +125,6 @@ impl Spec {
         } else {
             return Ok(());
         };
-        Err(OperationError::Spec(fault))
+        Err(OperationError::Spec(problem))
     }
 }

@@ -1,28 +1,29 @@
 //! Updating a resource: act first where the state permits, and never overwrite a newer change.
 
-use super::machine::{Next, Operation, Task};
+use super::machine::{NextStep, Task};
 use super::record::{Sent, digest};
+use super::shared::Shared;
 use super::{Observation, Stop};
 use crate::{Decision, Diagnosis, Intent, Kind, Phase, Rules};
 
 const UNSAFE: &str = "it is not declared idempotent, so it is not sent again";
 const SETTLED: &str = "the checkpoint is of an update that has ended; remove it to send another";
 
-impl Operation {
-    pub(super) fn start_update(&mut self) -> Next {
+impl Shared {
+    pub(super) fn start_update(&mut self) -> NextStep {
         match self.record.sent {
-            Sent::No => Next::Do(self.first_task()),
-            Sent::Accepted if self.looks() => Next::Do(Task::AwaitReady),
+            Sent::No => NextStep::Do(self.first_task()),
+            Sent::Accepted if self.reads_around_call() => NextStep::Do(Task::AwaitReady),
             Sent::Accepted => self.done(),
-            Sent::Maybe | Sent::Settled if self.spec.idempotent => Next::Do(self.first_task()),
-            Sent::Settled if self.looks() => Next::Do(Task::Confirm),
+            Sent::Maybe | Sent::Settled if self.spec.idempotent => NextStep::Do(self.first_task()),
+            Sent::Settled if self.reads_around_call() => NextStep::Do(Task::Confirm),
             Sent::Settled => self.stop(Stop::UnsafeToResend, SETTLED),
             Sent::Maybe => self.confirm(),
         }
     }
 
-    pub(super) fn on_update_failed(&mut self, diagnosis: &Diagnosis) -> Next {
-        if diagnosis.kind == Kind::WaitTimeout && self.looks() {
+    pub(super) fn on_update_failed(&mut self, diagnosis: &Diagnosis) -> NextStep {
+        if diagnosis.kind == Kind::WaitTimeout && self.reads_around_call() {
             return self.confirm();
         }
         if !diagnosis.healable {
@@ -40,10 +41,10 @@ impl Operation {
         self.try_again(diagnosis.kind)
     }
 
-    /// A busy resource is read at once, to learn what to wait for; other errors are slept on first.
-    pub(super) fn try_again(&mut self, kind: Kind) -> Next {
+    /// A busy resource is read at once, to learn what to wait for; other errors get a backoff first.
+    pub(super) fn try_again(&mut self, kind: Kind) -> NextStep {
         if kind == Kind::Busy && self.spec.can.read {
-            return Next::Do(Task::Inspect);
+            return NextStep::Do(Task::Inspect);
         }
         self.heal(self.retry_task())
     }
@@ -52,11 +53,11 @@ impl Operation {
         &mut self,
         rules: &Rules,
         seen: Option<Observation>,
-    ) -> Next {
+    ) -> NextStep {
         let Some(seen) = seen else {
             return self.stop(Stop::Missing, "the resource does not exist");
         };
-        // The cloud is the judge of a state that means nothing to us.
+        // In a state that no table knows, the update is sent and the cloud decides.
         let verdict = self.verdict(rules, Intent::Update);
         match verdict
             .filter(|v| v.listed || v.phase != Phase::Unknown)
@@ -95,22 +96,22 @@ impl Operation {
                 return self.stop(Stop::UnsafeToResend, &why);
             }
         }
-        if self.owes_backoff {
+        if self.errors.needs_backoff() {
             self.heal(Task::Inspect)
         } else {
-            Next::Do(Task::Send)
+            NextStep::Do(Task::Send)
         }
     }
 
-    fn confirm(&mut self) -> Next {
-        if !self.looks() {
+    fn confirm(&mut self) -> NextStep {
+        if !self.reads_around_call() {
             return self.stop(Stop::UnsafeToResend, UNSAFE);
         }
         self.begin_watch();
-        Next::Do(Task::Confirm)
+        NextStep::Do(Task::Confirm)
     }
 
-    pub(super) fn on_confirming(&mut self, rules: &Rules, seen: Option<Observation>) -> Next {
+    pub(super) fn on_confirming(&mut self, rules: &Rules, seen: Option<Observation>) -> NextStep {
         match seen.as_ref().and_then(|seen| seen.matches) {
             Some(true) => {
                 self.accept();
