@@ -1,4 +1,8 @@
 //! The native part of the Python package. It converts values, and decides nothing.
+//!
+//! `Rules` classifies errors and states, and `Operation` is the machine that the package's driver
+//! steps through, with `Pace` shared among operations. The `Pulumi*` classes wrap `unstick-pulumi`.
+//! `explain`, `check` and `fix` do what the commands of those names do, and `run` is the command.
 
 mod convert;
 mod operation;

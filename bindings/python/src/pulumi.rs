@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pythonize::{depythonize, pythonize};
-use unstick_pulumi::{Props, Provider, Resource};
+use unstick_pulumi::{DynamicProvider, DynamicResource, Props};
 
 use crate::convert::{guard, invalid, word};
 use crate::rules::Rules;
@@ -13,7 +13,7 @@ type Any<'py> = Bound<'py, PyAny>;
 #[pyfunction]
 pub fn pulumi_check<'py>(provider: &Any<'py>, news: &Any<'py>) -> PyResult<Any<'py>> {
     guard(|| {
-        let (py, provider) = (provider.py(), depythonize::<Provider>(provider)?);
+        let (py, provider) = (provider.py(), depythonize::<DynamicProvider>(provider)?);
         Ok(pythonize(py, &provider.check(&depythonize(news)?))?)
     })
 }
@@ -26,7 +26,7 @@ pub fn pulumi_diff<'py>(
     news: &Any<'py>,
 ) -> PyResult<Any<'py>> {
     guard(|| {
-        let (py, provider) = (provider.py(), depythonize::<Provider>(provider)?);
+        let (py, provider) = (provider.py(), depythonize::<DynamicProvider>(provider)?);
         let diff = provider.diff(&depythonize(olds)?, &depythonize(news)?);
         Ok(pythonize(py, &diff)?)
     })
@@ -34,7 +34,7 @@ pub fn pulumi_diff<'py>(
 
 /// One of the engine's calls on one dynamic resource.
 #[pyclass(module = "unstick._native")]
-pub struct PulumiResource(Resource);
+pub struct PulumiResource(DynamicResource);
 
 #[pymethods]
 impl PulumiResource {
@@ -49,7 +49,7 @@ impl PulumiResource {
         guard(|| {
             let (provider, olds) = (depythonize(provider)?, depythonize(olds)?);
             let news: Option<Props> = depythonize(news)?;
-            let resource = Resource::new(provider, id, &olds, news.as_ref(), token);
+            let resource = DynamicResource::new(provider, id, &olds, news.as_ref(), token);
             Ok(Self(resource))
         })
     }
@@ -124,14 +124,18 @@ impl PulumiResource {
 
 /// The failing steps of one run.
 #[pyclass(module = "unstick._native")]
-pub struct PulumiHook(unstick_pulumi::Hook);
+pub struct PulumiHook(unstick_pulumi::ErrorHook);
 
 #[pymethods]
 impl PulumiHook {
     #[new]
     fn new(limits: &Any<'_>) -> PyResult<Self> {
         let limits = depythonize(limits).map_err(invalid)?;
-        guard(|| unstick_pulumi::Hook::new(limits).map(Self).map_err(invalid))
+        guard(|| {
+            unstick_pulumi::ErrorHook::new(limits)
+                .map(Self)
+                .map_err(invalid)
+        })
     }
 
     fn on_error<'py>(&mut self, rules: &Rules, now: f64, failed: &Any<'py>) -> PyResult<Any<'py>> {
@@ -144,7 +148,7 @@ impl PulumiHook {
 
 /// The decisions between the runs of one `up` or `destroy`.
 #[pyclass(module = "unstick._native")]
-pub struct PulumiPlanner(unstick_pulumi::Planner);
+pub struct PulumiPlanner(unstick_pulumi::StackPlanner);
 
 #[pymethods]
 impl PulumiPlanner {
@@ -152,7 +156,7 @@ impl PulumiPlanner {
     fn new(limits: &Any<'_>) -> PyResult<Self> {
         let limits = depythonize(limits).map_err(invalid)?;
         guard(|| {
-            unstick_pulumi::Planner::new(limits)
+            unstick_pulumi::StackPlanner::new(limits)
                 .map(Self)
                 .map_err(invalid)
         })

@@ -73,7 +73,7 @@ def check_callback(name: str, callback: object, *, awaits: bool) -> None:
 
 
 def check_parameters(name: str, callback: Callable[..., object]) -> None:
-    """Refuses now what would otherwise fail halfway, and pass for a request of unknown fate."""
+    """Refuses wrong parameters now. A later `TypeError` would look like an unanswered request."""
     import inspect
 
     given = _PARAMETERS.get(name, ("id",))

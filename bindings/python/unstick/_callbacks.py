@@ -99,7 +99,7 @@ def _fields(seen: Observation) -> Answer:
 
 
 def _stable(value: object) -> object:
-    """Equal values must give equal text, which a set's order or an address would spoil."""
+    """Equal values must give equal text, whatever a set's order or an object's address is."""
     if isinstance(value, (set, frozenset)):
         return sorted(map(str, value))
     kind = type(value)

@@ -1,4 +1,4 @@
-"""Time and chance, in one place so that tests can replace them."""
+"""The clock and the random seed, in one place so that tests can replace them."""
 
 import os
 import time

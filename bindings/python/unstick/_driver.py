@@ -85,7 +85,7 @@ class Driver:
         return bool(self.step["step"] == "finish")
 
     def saw(self, watch: Watch) -> None:
-        """Tells of the requests of the call whose result comes next."""
+        """Tells the machine which requests the call made, before it is given the result."""
         self._machine.saw_requests(watch.requests)
 
     def succeed(self) -> None:

@@ -11,7 +11,7 @@ class Pace:
     def __init__(self) -> None:
         self._lock = _thread.allocate_lock()  # `threading.Lock`, without the import.
         self._native = _native.Pace()
-        # The clock of the last noted sleep, and None once that is over: all a quick call checks.
+        # The clock of the last noted sleep, or None once it is over. A fast call checks only this.
         self._held_on: _clock.Clock | None = None
 
     def __reduce__(self) -> tuple[object, ...]:

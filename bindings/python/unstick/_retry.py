@@ -102,7 +102,7 @@ class Attempt:
             self._driver.succeed()
         return self._swallowed
 
-    def _sequel(self) -> Driver | None:
+    def _next_driver(self) -> Driver | None:
         """The driver, if there is to be another try."""
         if not self._ended:
             raise RuntimeError("each attempt must be entered: `with attempt:`")
@@ -138,7 +138,7 @@ def _attempts(policy: _Policy) -> Iterator[Attempt]:
     if policy.pace._held_on:
         run_now(policy.driver(began).keep_pace())
     yield (attempt := Attempt(policy, began))
-    while driver := attempt._sequel():
+    while driver := attempt._next_driver():
         run_now(_prepare_next(driver))
         yield (attempt := Attempt(policy, began, driver))
 
@@ -148,7 +148,7 @@ async def _attempts_async(policy: _Policy) -> AsyncIterator[Attempt]:
     if policy.pace._held_on:
         await policy.driver(began).keep_pace()
     yield (attempt := Attempt(policy, began))
-    while driver := attempt._sequel():
+    while driver := attempt._next_driver():
         await _prepare_next(driver)
         yield (attempt := Attempt(policy, began, driver))
 

@@ -61,7 +61,7 @@ def _is_error_body(body: Mapping[str, Any]) -> bool:
     refused = body.get("status") == "Failure" or any(
         body.get(k) is False for k in ("ok", "success")
     )
-    # A resource's own record can hold the errors of its past.
+    # A resource's own record can list old errors, which do not mean that this call failed.
     is_record = "id" in body or "name" in body
     return refused or (not is_record and any(body.get(key) for key in _ERROR_KEYS))
 

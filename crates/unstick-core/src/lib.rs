@@ -3,6 +3,12 @@
 //! The crate has no I/O, clock or threads. [`Rules`] answers the first two questions, and
 //! [`operation::Operation`] uses those answers to take one call to its end.
 //!
+//! [`Rules`] holds the built-in data and any packs of the user's. It turns a [`Failure`], which is an
+//! error as the caller has it, into a [`Diagnosis`]: the error's [`Kind`], and its [`Effect`] on the
+//! cloud. It turns a resource's state and an [`Intent`] into a [`Verdict`], whose [`Decision`] says
+//! whether to go ahead, wait or give up. [`secrets`] removes secrets from text, and [`config`] reads
+//! `unstick.toml`.
+//!
 //! # What an error means
 //!
 //! ```

@@ -800,3 +800,33 @@ fn a_checkpoint_serves_only_the_create_that_it_identifies() {
     let released = Operation::resume(creates[0].clone(), FORMAT_1).unwrap();
     assert!(Operation::resume(creates[1].clone(), &released.checkpoint()).is_err());
 }
+
+#[test]
+fn adopting_sends_nothing_and_takes_only_what_carries_the_token() {
+    let carrying = |token: &str| {
+        Event::Seen(Observation {
+            token: Some(token.into()),
+            ..thing("a", "DEPLOYING")
+        })
+    };
+    for (found, stop, id) in [
+        (carrying("ours"), None, Some("a")),
+        (carrying("theirs"), Some(Stop::NotOurs), None),
+        (Event::Absent, None, None),
+        (
+            fails("unexpected status code: 404"),
+            Some(Stop::NoEvidence),
+            None,
+        ),
+    ] {
+        let mut spec = spec(Goal::Adopt, POOL);
+        assert!(Operation::new(spec.clone()).is_err());
+        (spec.can.find, spec.token) = (true, Some("ours".into()));
+        let outcome = run(spec, |step, _| {
+            assert!(matches!(step, Step::Find { .. }), "{step:?}");
+            found.clone()
+        });
+        assert_eq!((outcome.stop, outcome.id.as_deref()), (stop, id));
+        assert_eq!(outcome.adopted, id.is_some());
+    }
+}

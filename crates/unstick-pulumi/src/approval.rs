@@ -5,23 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use unstick_core::Op;
 
+use crate::events::{ChangeKey, CommandOutput, EngineEvent, EngineStep};
 use crate::inputs::{AutoNames, field, only_credentials_differ};
-use crate::run::{Event, Key, Run, Step};
 
-/// The first preview, less the steps that have been taken.
+/// The steps of the first preview that have not been taken yet.
 #[derive(Default)]
-pub(crate) struct Approval {
-    left: BTreeMap<Key, Step>,
+pub(crate) struct ApprovedPreview {
+    left: BTreeMap<ChangeKey, EngineStep>,
     /// Each provider's inputs. Any of them may be given new credentials.
     providers: BTreeMap<String, Value>,
     /// Partial creates and updates, which an update completes.
-    partial: BTreeMap<String, Step>,
-    failed_updates: BTreeSet<Key>,
+    partial: BTreeMap<String, EngineStep>,
+    failed_updates: BTreeSet<ChangeKey>,
     names: AutoNames,
 }
 
-impl Approval {
-    pub fn new(preview: &Run) -> Self {
+impl ApprovedPreview {
+    pub fn new(preview: &CommandOutput) -> Self {
         let mut approval = Self::default();
         for step in preview.began() {
             if step.is_provider() && step.inputs.is_object() {
@@ -39,24 +39,24 @@ impl Approval {
     }
 
     /// Subtracts what one run did.
-    pub fn spend(&mut self, run: &Run) {
+    pub fn spend(&mut self, run: &CommandOutput) {
         for event in &run.events {
-            let (Event::Finished { step } | Event::Failed { step, .. }) = event else {
+            let (EngineEvent::Finished { step } | EngineEvent::Failed { step, .. }) = event else {
                 continue;
             };
             let Some(key) = step.key() else { continue };
             match (event, key.1) {
-                (Event::Finished { .. }, _) => {
+                (EngineEvent::Finished { .. }, _) => {
                     self.left.remove(&key);
                     self.partial.remove(&step.urn);
                     self.failed_updates.remove(&key);
                 }
-                (Event::Failed { partial: true, .. }, Op::Create | Op::Update) => {
+                (EngineEvent::Failed { partial: true, .. }, Op::Create | Op::Update) => {
                     self.failed_updates.remove(&key);
                     let approved = self.left.remove(&key);
                     self.partial.extend(approved.map(|it| (key.0, it)));
                 }
-                (Event::Failed { partial: false, .. }, Op::Update) => {
+                (EngineEvent::Failed { partial: false, .. }, Op::Update) => {
                     self.failed_updates.insert(key);
                 }
                 _ => {}
@@ -78,8 +78,9 @@ impl Approval {
         left.map(|it| it.urn.clone()).collect()
     }
 
-    /// Each way in which `preview` departs from the approval, in words that hold no values.
-    pub fn departures(&self, preview: &Run) -> Vec<String> {
+    /// Each way in which `preview` departs from the approval, in sentences that name inputs and
+    /// never their values.
+    pub fn departures(&self, preview: &CommandOutput) -> Vec<String> {
         let (mut found, mut planned) = (Vec::new(), BTreeSet::new());
         for step in preview.began() {
             let Some(key) = step.key() else { continue };
@@ -95,7 +96,7 @@ impl Approval {
         found
     }
 
-    fn excess(&self, key: &Key, new: &Step) -> Option<String> {
+    fn excess(&self, key: &ChangeKey, new: &EngineStep) -> Option<String> {
         let updates = key.1 == Op::Update;
         if let Some(approved) = self.providers.get(&new.urn).filter(|_| updates) {
             return self.excess_of_inputs(approved, new);
@@ -103,7 +104,7 @@ impl Approval {
         if let Some(approved) = self.partial.get(&new.urn).filter(|_| updates) {
             return self.excess_of_inputs(&approved.inputs, new);
         }
-        let imports = |step: &Step| step.op.starts_with("import");
+        let imports = |step: &EngineStep| step.op.starts_with("import");
         let Some(approved) = self.left.get(key).filter(|it| imports(it) == imports(new)) else {
             return Some(format!(
                 "has a step ({}) that is not in what is left of the preview",
@@ -133,7 +134,7 @@ impl Approval {
         self.excess_of_inputs(&approved.inputs, new)
     }
 
-    fn excess_of_inputs(&self, approved: &Value, new: &Step) -> Option<String> {
+    fn excess_of_inputs(&self, approved: &Value, new: &EngineStep) -> Option<String> {
         let mut names = self.names.differences(approved, &new.inputs);
         names.retain(|name| {
             !(new.is_provider() && only_credentials_differ(name, approved, &new.inputs))

@@ -3,21 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+use unstick_core::operation::{Status, Stop};
 use unstick_core::secrets::redact;
-use unstick_core::{Diagnosis, Effect, Op, Rules};
+use unstick_core::{Diagnosis, Effect, Kind, Op, Rules};
 
-use crate::ending::Ending;
+use crate::events::{CommandOutput, EngineEvent, EngineStep};
 use crate::inputs::field;
 use crate::props::RECORD;
+use crate::report::ProviderReport;
 use crate::resend::{is_dynamic, objection};
-use crate::run::{Event, Run, Step};
 
 /// The engine's closing words, which add nothing to the errors before them.
 const CLOSINGS: [&str; 3] = ["update failed", "preview failed", "destroy failed"];
-/// What paces a provider's stale credentials, since its own text may have lost the evidence.
-const STALE: &str = "ExpiredToken: the security token has expired";
-/// What paces a create that another update has begun.
-const LOCKED: &str = "the stack is currently locked by 1 lock(s)";
 const WITHHELD: &str = "the error may quote a secret input: see Pulumi's own output";
 const NOT_SAVED: [&str; 4] = [
     "failed to save snapshot",
@@ -26,7 +23,7 @@ const NOT_SAVED: [&str; 4] = [
     "failed to save checkpoint",
 ];
 
-/// What became of a fault. The words are those of the Terraform report.
+/// What a failed step left behind. The words are those of the Terraform report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultStatus {
@@ -40,24 +37,25 @@ pub enum FaultStatus {
 
 /// One reason why a run failed.
 #[derive(Debug, Clone, Serialize)]
-pub struct Fault {
+pub struct StackFault {
     /// The resource, unless the fault is the stack's.
     pub urn: Option<String>,
     /// The step that failed.
     pub op: Op,
-    /// What it left.
+    /// What it left behind.
     pub status: FaultStatus,
     /// What the error means.
     pub diagnosis: Diagnosis,
-    /// The error, less what looks secret.
+    /// The error's text, without what looks like a secret.
     pub message: String,
     /// Why no further run is made for it.
     pub stop: Option<String>,
+    /// The kind whose backoff and patience apply, where that is not the diagnosis's own.
     #[serde(skip)]
-    pub(crate) error: String,
+    pub(crate) retry_as: Option<Kind>,
 }
 
-impl Fault {
+impl StackFault {
     fn new(rules: &Rules, urn: Option<&str>, op: Op, error: &str) -> Self {
         Self {
             urn: urn.map(str::to_owned),
@@ -66,7 +64,7 @@ impl Fault {
             diagnosis: rules.classify(&error.into(), Some(op)),
             message: redact(error.trim()),
             stop: None,
-            error: error.to_owned(),
+            retry_as: None,
         }
     }
 
@@ -79,7 +77,8 @@ impl Fault {
         }
     }
 
-    /// Events blind a secret, so it cannot be looked for in the error of a step that has one.
+    /// The engine's events show a placeholder for each secret, so its value is not known here and
+    /// cannot be masked. The whole error of a step that has a secret is therefore left out.
     fn withheld_if(mut self, secret: bool) -> Self {
         if secret && !self.message.is_empty() {
             WITHHELD.clone_into(&mut self.message);
@@ -89,12 +88,12 @@ impl Fault {
         self
     }
 
-    fn of_step(rules: &Rules, step: &Step, partial: bool, secret: bool, error: &str) -> Self {
+    fn of_step(rules: &Rules, step: &EngineStep, partial: bool, secret: bool, error: &str) -> Self {
         let op = step.call().unwrap_or(Op::Read);
-        let ending = Ending::find(error).filter(|_| is_dynamic(&step.resource_type));
+        let report = ProviderReport::find(error).filter(|_| is_dynamic(&step.resource_type));
         let fault = Self::new(rules, Some(&step.urn), op, error);
-        if let Some(ending) = ending {
-            return fault.explained(rules, &ending);
+        if let Some(report) = report {
+            return fault.with_report(rules, &report);
         }
         let fault = fault.withheld_if(secret);
         let changes = matches!(op, Op::Create | Op::Update);
@@ -104,7 +103,7 @@ impl Fault {
             // Another run would update nothing and succeed, whether or not it is healthy.
             fault.stopped(
                 FaultStatus::Pending,
-                "it is in state, and nothing shows that it is ready",
+                "the resource is in state, and nothing shows that it is ready",
             )
         } else if !fault.diagnosis.healable {
             fault
@@ -118,36 +117,46 @@ impl Fault {
         }
     }
 
-    /// The provider had the exception, so its diagnosis is better than one of the text.
-    fn explained(mut self, rules: &Rules, ending: &Ending) -> Self {
-        self.diagnosis = rules.classify(&ending.cause.into(), Some(self.op));
-        self.diagnosis.kind = ending.kind;
-        self.diagnosis.healable = ending.kind.healable();
-        self.diagnosis.remedy = ending.remedy.unwrap_or(&self.diagnosis.remedy).to_owned();
-        self.status = match ending.status {
-            "partial" => FaultStatus::Pending,
-            "failed" => FaultStatus::Failed,
+    /// Takes the diagnosis from a dynamic provider's report. The provider saw the exception's fields,
+    /// so it knew more than the engine's text shows.
+    fn with_report(mut self, rules: &Rules, report: &ProviderReport) -> Self {
+        self.diagnosis = rules.classify(&report.cause.into(), Some(self.op));
+        self.diagnosis.kind = report.kind;
+        self.diagnosis.healable = report.kind.healable();
+        self.diagnosis.remedy = report.remedy.unwrap_or(&self.diagnosis.remedy).to_owned();
+        self.status = match report.status {
+            Status::Partial => FaultStatus::Pending,
+            Status::Failed => FaultStatus::Failed,
             _ => FaultStatus::Unverified,
         };
-        // It has already borne all that time can cure. Only new credentials need a new run.
-        if ending.stop != "credentials" || self.status == FaultStatus::Unverified {
-            self.stop = Some(ending.summary.to_owned());
+        // The provider has already retried every error that waiting can heal. Another run helps
+        // only if it brings new credentials.
+        if report.stop == Stop::Credentials && self.status != FaultStatus::Unverified {
+            self.retry_as = Some(Kind::StaleCredentials);
+        } else {
+            self.stop = Some(report.summary.to_owned());
         }
-        STALE.clone_into(&mut self.error);
         self
     }
 
-    /// A create that state lists as begun. Only time tells a live update from one that was killed.
-    pub(crate) fn of_pending_create(rules: &Rules, urn: &str) -> Self {
-        let mut fault = Self::new(rules, Some(urn), Op::Create, "interrupted while creating");
-        fault.status = FaultStatus::Unverified;
-        "another update has begun this create, and has not recorded its end"
-            .clone_into(&mut fault.message);
-        "If no update is running, delete what the create made and run `pulumi refresh \
+    /// A create that state lists as begun and not ended. Another update may still be at work on it,
+    /// or may have been killed. Only waiting shows which, so it is retried as a busy stack is.
+    pub(crate) fn of_pending_create(urn: &str) -> Self {
+        let mut diagnosis = Diagnosis::of(Kind::WaitTimeout);
+        diagnosis.remedy =
+            "If no update is running, delete what the create made and run `pulumi refresh \
             --clear-pending-creates`."
-            .clone_into(&mut fault.diagnosis.remedy);
-        LOCKED.clone_into(&mut fault.error);
-        fault
+                .to_owned();
+        Self {
+            urn: Some(urn.to_owned()),
+            op: Op::Create,
+            status: FaultStatus::Unverified,
+            diagnosis,
+            message: "another update has begun this create, and has not recorded its end"
+                .to_owned(),
+            stop: None,
+            retry_as: Some(Kind::Busy),
+        }
     }
 
     pub(crate) fn is_lock(&self) -> bool {
@@ -155,13 +164,13 @@ impl Fault {
     }
 }
 
-/// The faults of a command that failed. Those that no run could heal may have a `stop` already.
-pub(crate) fn faults_of(rules: &Rules, run: &Run, preview: bool) -> Vec<Fault> {
+/// The faults of a command that failed. Those that another run could make worse have a `stop`.
+pub(crate) fn faults_of(rules: &Rules, run: &CommandOutput, preview: bool) -> Vec<StackFault> {
     let mut errors: BTreeMap<&str, String> = BTreeMap::new();
     let mut ended = BTreeSet::new();
     for event in &run.events {
         match event {
-            Event::Error { urn, message } if !CLOSINGS.contains(&message.trim()) => {
+            EngineEvent::Error { urn, message } if !CLOSINGS.contains(&message.trim()) => {
                 let text = errors.entry(urn).or_default();
                 // The engine repeats a program's error, with words of its own before it.
                 if message.contains(text.trim()) {
@@ -169,7 +178,9 @@ pub(crate) fn faults_of(rules: &Rules, run: &Run, preview: bool) -> Vec<Fault> {
                 }
                 text.extend([message, "\n"]);
             }
-            Event::Finished { step } | Event::Failed { step, .. } => ended.extend(step.key()),
+            EngineEvent::Finished { step } | EngineEvent::Failed { step, .. } => {
+                ended.extend(step.key())
+            }
             _ => {}
         }
     }
@@ -180,22 +191,22 @@ pub(crate) fn faults_of(rules: &Rules, run: &Run, preview: bool) -> Vec<Fault> {
     let began: BTreeSet<_> = run.began().map(|step| step.urn.as_str()).collect();
     let mut faults = Vec::new();
     for event in &run.events {
-        if let (Event::Failed { step, partial }, false) = (event, preview) {
+        if let (EngineEvent::Failed { step, partial }, false) = (event, preview) {
             let error = errors.remove(step.urn.as_str()).unwrap_or_default();
             let secret = secret.contains(step.urn.as_str());
-            faults.push(Fault::of_step(rules, step, *partial, secret, &error));
+            faults.push(StackFault::of_step(rules, step, *partial, secret, &error));
         }
     }
     for step in run.began().filter(|step| !preview && !step.is_provider()) {
         if let Some((urn, op, _)) = step.key().filter(|key| !ended.contains(key)) {
             let error = errors.remove(urn.as_str()).unwrap_or_default();
             let fault =
-                Fault::new(rules, Some(&urn), op, &error).withheld_if(secret.contains(&*urn));
+                StackFault::new(rules, Some(&urn), op, &error).withheld_if(secret.contains(&*urn));
             faults.push(fault.stopped(FaultStatus::Unverified, "the run ended during this step"));
         }
     }
     for (urn, error) in errors {
-        let fault = Fault::new(
+        let fault = StackFault::new(
             rules,
             Some(urn).filter(|it| !it.is_empty()),
             Op::Read,
@@ -206,7 +217,7 @@ pub(crate) fn faults_of(rules: &Rules, run: &Run, preview: bool) -> Vec<Fault> {
         faults.push(fault.withheld_if(unseen || secret.contains(urn)));
     }
     if faults.is_empty() {
-        faults.push(Fault::new(rules, None, Op::Read, &run.stderr));
+        faults.push(StackFault::new(rules, None, Op::Read, &run.stderr));
     }
     for fault in faults.iter_mut().filter(|_| not_saved) {
         fault.stop = Some("the state was not saved, so nothing is retried".to_owned());
@@ -214,16 +225,20 @@ pub(crate) fn faults_of(rules: &Rules, run: &Run, preview: bool) -> Vec<Fault> {
     faults
 }
 
-/// The resources that a provider could record as unfinished only by letting their step succeed.
-pub(crate) fn unfinished(rules: &Rules, run: &Run) -> Vec<Fault> {
-    let is_marked = |step: &&Step| {
+/// The dynamic resources whose step succeeded although they are not ready. Where the host cannot
+/// both fail a step and keep its resource, the provider lets the step pass and marks the outputs.
+pub(crate) fn unfinished(rules: &Rules, run: &CommandOutput) -> Vec<StackFault> {
+    let is_marked = |step: &&EngineStep| {
         is_dynamic(&step.resource_type)
             && !field(field(&step.after, RECORD), "unfinished").is_null()
     };
-    let fault = |step: &Step| {
+    let fault = |step: &EngineStep| {
         let op = step.call().filter(|&op| op != Op::Delete)?;
-        let fault = Fault::new(rules, Some(&step.urn), op, "");
-        Some(fault.stopped(FaultStatus::Pending, "it is in state, and is not ready"))
+        let fault = StackFault::new(rules, Some(&step.urn), op, "");
+        Some(fault.stopped(
+            FaultStatus::Pending,
+            "the resource is in state, and is not ready",
+        ))
     };
     run.finished().filter(is_marked).filter_map(fault).collect()
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use serde::{Deserialize, Serialize};
-use unstick_core::operation::{Goal, Operation, OperationError, Pause, Spec};
+use unstick_core::operation::{Event, Goal, Operation, OperationError, Pause, Spec, Step};
 use unstick_core::{Diagnosis, Op, Rules};
 
-use crate::patience::{Limits, bear};
+use crate::limits::Limits;
 use crate::resend::{is_dynamic, objection};
 
 /// The engine's 100th failure is replaced by a message of its own, which hides the cause.
@@ -15,7 +15,7 @@ const MAX_FAILURES: usize = 99;
 
 /// A step that has failed, as the hook is told of it.
 #[derive(Clone, Deserialize)]
-pub struct Failed {
+pub struct FailedStep {
     /// The resource.
     pub urn: String,
     /// Its id. A create has none.
@@ -32,22 +32,22 @@ pub struct Failed {
 
 /// The hook's answer.
 #[derive(Debug, Clone, Serialize)]
-pub struct Verdict {
+pub struct HookAnswer {
     /// What the newest error means.
     pub diagnosis: Diagnosis,
-    /// Why the step is not sent again. With none, it is.
+    /// Why the step is not sent again, or `None` if it is.
     pub stop: Option<String>,
-    /// The sleep to take first, since the engine takes none.
+    /// The sleep to take first. The engine would resend at once.
     pub pause: Option<Pause>,
 }
 
-/// The failing steps of one run.
-pub struct Hook {
+/// Decides, for each failed step of one run, whether the engine sends it again.
+pub struct ErrorHook {
     limits: Limits,
     operations: BTreeMap<(String, String, Op), Operation>,
 }
 
-impl Hook {
+impl ErrorHook {
     /// A hook that has seen no failure.
     pub fn new(limits: Limits) -> Result<Self, OperationError> {
         limits.validate()?;
@@ -56,17 +56,18 @@ impl Hook {
     }
 
     /// What to do about `failed`; `None` for a dynamic provider, which does its own healing.
-    pub fn on_error(&mut self, rules: &Rules, now: f64, failed: &Failed) -> Option<Verdict> {
+    pub fn on_error(&mut self, rules: &Rules, now: f64, failed: &FailedStep) -> Option<HookAnswer> {
         let error = failed.errors.first()?;
         if is_dynamic(&failed.resource_type) {
             return None;
         }
-        let (pause, stop) = match self.decide(rules, now, failed, error) {
+        let diagnosis = rules.classify(&error.as_str().into(), Some(failed.op));
+        let (pause, stop) = match self.decide(rules, now, failed, error, diagnosis.clone()) {
             Ok(pause) => (pause, None),
             Err(why) => (None, Some(why)),
         };
-        Some(Verdict {
-            diagnosis: rules.classify(&error.as_str().into(), Some(failed.op)),
+        Some(HookAnswer {
+            diagnosis,
             stop,
             pause,
         })
@@ -76,8 +77,9 @@ impl Hook {
         &mut self,
         rules: &Rules,
         now: f64,
-        failed: &Failed,
+        failed: &FailedStep,
         error: &str,
+        diagnosis: Diagnosis,
     ) -> Result<Option<Pause>, String> {
         let spec = Spec {
             goal: match failed.op {
@@ -87,18 +89,31 @@ impl Hook {
             },
             op: Some(failed.op),
             idempotent: failed.op == Op::Update && failed.idempotent_update,
-            // Resources that fail together must not all come back together.
-            seed: u32::try_from(self.operations.len()).unwrap_or_default(),
-            ..Spec::default()
+            call_waits: true,
+            // Resources that fail together must not all be retried at the same moment.
+            seed: self
+                .limits
+                .seed
+                .wrapping_add(u32::try_from(self.operations.len()).unwrap_or_default()),
+            ..self.limits.spec()
         };
         let key = (failed.urn.clone(), failed.id.clone(), failed.op);
         let operation = match self.operations.entry(key) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                entry.insert(self.limits.begin(spec, now).map_err(|it| it.to_string())?)
+                entry.insert(Operation::after_send(spec, now).map_err(|it| it.to_string())?)
             }
         };
-        let pause = bear(operation, rules, now, error)?;
+        let mut step = operation.advance(rules, now, diagnosis.into());
+        let mut pause = None;
+        if let Step::Sleep(sleep) = step {
+            pause = Some(sleep);
+            step = operation.advance(rules, now, Event::Ok);
+        }
+        // The hook can only sleep, so the one other step is the next call.
+        if let Step::Finish(outcome) = step {
+            return Err(outcome.summary);
+        }
         if let Some(why) = objection(&failed.resource_type, failed.op, error) {
             return Err(why.to_owned());
         }

@@ -77,7 +77,8 @@ pub(crate) fn field<'a>(value: &'a Value, name: &str) -> &'a Value {
     value.get(name).unwrap_or(&Value::Null)
 }
 
-/// Whether a provider's input `name` has changed only in who calls, and not in what is called.
+/// Whether a provider's input `name` has changed only in its credentials, and so still points at
+/// the same account or cluster.
 pub(crate) fn only_credentials_differ(name: &str, approved: &Value, new: &Value) -> bool {
     match (field(approved, name), field(new, name)) {
         (Value::String(old), Value::String(new)) if name.eq_ignore_ascii_case("kubeconfig") => {

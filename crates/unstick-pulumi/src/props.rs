@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-/// Inputs or outputs, by name. They hold secrets in clear, with nothing to mark them.
+/// Inputs or outputs, by name. Secrets among them are unencrypted and unmarked.
 pub type Props = Map<String, Value>;
 
-/// The output that holds the [`Record`].
+/// The output that holds the [`ResourceRecord`].
 pub(crate) const RECORD: &str = "unstick";
 /// The property that holds the pickled provider.
 pub(crate) const PROVIDER: &str = "__provider";
@@ -28,7 +28,7 @@ pub(crate) enum Unfinished {
 /// What unstick keeps in a resource's state.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Record {
+pub(crate) struct ResourceRecord {
     /// Which of the stored properties are inputs.
     pub inputs: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,12 +38,12 @@ pub(crate) struct Record {
     /// The inputs that an update may or may not have changed.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub unsettled: BTreeSet<String>,
-    /// What finds the outcome of an unverified create.
+    /// The token of an unverified create, by which `find` recognises what it made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
 }
 
-impl Record {
+impl ResourceRecord {
     /// `None` for the state of another provider.
     pub fn of(olds: &Props) -> Option<Self> {
         Self::deserialize(olds.get(RECORD)?).ok()
@@ -57,7 +57,8 @@ pub(crate) fn visible(props: &Props) -> Props {
     props
 }
 
-/// `value` with the integers that gRPC made floats, and without the nulls that the host drops.
+/// `value` with whole floats turned back into the integers that gRPC made them from, and without
+/// null fields, which Pulumi's host drops.
 pub(crate) fn whole(value: &Value) -> Value {
     match (value, value.as_f64()) {
         (_, Some(number)) if number.fract() == 0.0 && number.abs() <= EXACT => json!(number as i64),
@@ -73,7 +74,7 @@ fn whole_fields(fields: &Props) -> Props {
         .collect()
 }
 
-/// Those of `names` whose values differ. A null is no value.
+/// Those of `names` whose values differ. A null counts as a missing value.
 pub(crate) fn differing<'a>(
     names: impl IntoIterator<Item = &'a String>,
     one: &Props,

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::props::{PROVIDER, Props, RECORD, Record, differing, visible};
+use crate::props::{PROVIDER, Props, RECORD, ResourceRecord, differing, visible};
 
 const REQUIRED: [&str; 3] = ["send_create", "observe", "send_delete"];
 
 /// A dynamic provider, as its author wrote it.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Provider {
+pub struct DynamicProvider {
     /// The methods that it defines.
     pub methods: BTreeSet<String>,
     /// The inputs that an update cannot change.
@@ -31,7 +31,7 @@ pub struct Diff {
     pub replaces: Vec<String>,
 }
 
-impl Provider {
+impl DynamicProvider {
     /// Why the preview is to refuse a resource with these inputs: a property, and the reason.
     pub fn check(&self, news: &Props) -> Vec<(&'static str, String)> {
         let missing = REQUIRED.iter().filter(|&&name| !self.defines(name));
@@ -44,7 +44,7 @@ impl Provider {
 
     /// New provider code, or an unfinished step, is an update even if no input has changed.
     pub fn diff(&self, olds: &Props, news: &Props) -> Diff {
-        let record = Record::of(olds).unwrap_or_default();
+        let record = ResourceRecord::of(olds).unwrap_or_default();
         let inputs = visible(news);
         let names = record.inputs.iter().chain(inputs.keys());
         let changed = differing(names, &visible(olds), &inputs);

@@ -1,4 +1,4 @@
-//! The reasons against a resend that only Pulumi has.
+//! Reasons not to resend a step that are particular to Pulumi.
 
 use unstick_core::Op;
 
@@ -15,7 +15,7 @@ pub(crate) fn is_dynamic(resource_type: &str) -> bool {
     package.starts_with("pulumi-") && rest.starts_with("dynamic")
 }
 
-/// Why a step must not be repeated, however plainly `error` reads as a refusal.
+/// Why a step must not be repeated even if `error` reads as a refusal.
 pub(crate) fn objection(resource_type: &str, op: Op, error: &str) -> Option<&'static str> {
     if resource_type.starts_with("command:") || (is_dynamic(resource_type) && op != Op::Delete) {
         Some("it runs your own code, and only you know whether that can run twice")

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use unstick_core::Op;
+use unstick_core::operation::{Status, Stop};
 use unstick_core::secrets::redact;
 
-use crate::ending::Stopped;
 use crate::mask::mask;
 use crate::props::{
-    PROVIDER, Props, RECORD, Record, Unfinished, as_secret, differing, visible, whole,
+    PROVIDER, Props, RECORD, ResourceRecord, Unfinished, as_secret, differing, visible, whole,
 };
-use crate::provider::Provider;
+use crate::provider::DynamicProvider;
+use crate::report::StoppedOperation;
 
 const UNVERIFIED: &str = "an earlier create may have made this resource. Run `pulumi refresh` to \
     look for it; or look yourself, remove what you find, and run `pulumi state delete` on this \
@@ -21,12 +22,12 @@ const UNVERIFIED: &str = "an earlier create may have made this resource. Run `pu
 /// What a call has to do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "task", content = "why", rename_all = "snake_case")]
-pub enum Task {
+pub enum ResourceAction {
     /// Run the call's own operation.
     Operate,
     /// Send nothing, and wait until it is ready.
     Wait,
-    /// Nothing: only state changes.
+    /// Send nothing, and only store the new state.
     Store,
     /// First look for what an unverified create made. If there is nothing, it is gone.
     Find,
@@ -39,7 +40,7 @@ pub enum Task {
 /// What a provider's read showed.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Seen {
+pub struct ProviderRead {
     /// The live values of inputs.
     pub values: Props,
     /// The resource's outputs.
@@ -54,10 +55,11 @@ pub struct Seen {
 
 /// What the engine is to store. Secrets are in their wire form.
 #[derive(Serialize)]
-pub struct State {
+pub struct StoredState {
     /// The id.
     pub id: String,
-    /// The outputs. Inputs keep their names among them, by which the engine keeps them secret.
+    /// The outputs. They include the inputs under the same names, because the engine keeps an
+    /// output secret if the input of that name is.
     pub outputs: Props,
     /// The inputs. After a refresh, `ignore_changes` takes its values from here.
     pub inputs: Props,
@@ -65,42 +67,42 @@ pub struct State {
 
 /// How a step fails.
 #[derive(Serialize)]
-pub struct Failure {
-    /// What must be in state all the same.
-    pub keep: Option<State>,
-    /// unstick's account, which state holds in clear.
+pub struct StepFailure {
+    /// What must be stored in state although the step fails.
+    pub keep: Option<StoredState>,
+    /// unstick's report, which state stores unencrypted.
     pub reason: String,
-    /// The error's text, less what may be secret. It is only for the log.
+    /// The error's text, without what may be secret. It is only for the log.
     pub cause: String,
 }
 
 /// A resource, and what one call has learnt of it.
-pub struct Resource {
-    provider: Provider,
+pub struct DynamicResource {
+    provider: DynamicProvider,
     id: String,
     code: Value,
-    record: Record,
+    record: ResourceRecord,
     token: String,
     old_inputs: Props,
     inputs: Props,
     outputs: Props,
     /// The inputs that an update has to send.
     due: BTreeSet<String>,
-    seen: Option<Seen>,
+    seen: Option<ProviderRead>,
     /// Whether a create or update has returned.
     accepted: bool,
 }
 
-impl Resource {
+impl DynamicResource {
     /// A create has no `id` or `olds`; a read or delete has no `news`. `token` is a fresh one.
     pub fn new(
-        provider: Provider,
+        provider: DynamicProvider,
         id: String,
         olds: &Props,
         news: Option<&Props>,
         token: String,
     ) -> Self {
-        let (stored, before) = (Record::of(olds), visible(olds));
+        let (stored, before) = (ResourceRecord::of(olds), visible(olds));
         let is_foreign = stored.is_none() && !olds.is_empty() && news.is_some();
         let mut record = stored.unwrap_or_default();
         let is_input = |(name, _): &(String, Value)| record.inputs.contains(name);
@@ -150,19 +152,21 @@ impl Resource {
     }
 
     /// What the engine's call `op` has to do.
-    pub fn task(&self, op: Op) -> Task {
+    pub fn task(&self, op: Op) -> ResourceAction {
         let finds = self.provider.defines("find");
         match (op, self.record.unfinished) {
-            (Op::Read | Op::Delete, Some(Unfinished::UnverifiedCreate)) if finds => Task::Find,
-            (Op::Read, Some(Unfinished::UnverifiedCreate)) => Task::Warn(UNVERIFIED),
-            (_, Some(Unfinished::UnverifiedCreate)) => Task::Refuse(UNVERIFIED),
-            (Op::Update, Some(_)) if self.due.is_empty() => Task::Wait,
-            (Op::Update, None) if self.due.is_empty() => Task::Store,
-            _ => Task::Operate,
+            (Op::Read | Op::Delete, Some(Unfinished::UnverifiedCreate)) if finds => {
+                ResourceAction::Find
+            }
+            (Op::Read, Some(Unfinished::UnverifiedCreate)) => ResourceAction::Warn(UNVERIFIED),
+            (_, Some(Unfinished::UnverifiedCreate)) => ResourceAction::Refuse(UNVERIFIED),
+            (Op::Update, Some(_)) if self.due.is_empty() => ResourceAction::Wait,
+            (Op::Update, None) if self.due.is_empty() => ResourceAction::Store,
+            _ => ResourceAction::Operate,
         }
     }
 
-    /// Whether a read that misses it may only be lagging, which is so only of a new resource.
+    /// Whether a read that does not find it may only be lagging. That happens only to a new resource.
     pub fn may_lag(&self) -> bool {
         self.record.unfinished.is_some()
     }
@@ -184,14 +188,14 @@ impl Resource {
         self.accepted = true;
     }
 
-    /// Notes outputs.
+    /// Adds the outputs that a create or a read returned.
     pub fn learn(&mut self, outputs: &Props) {
         let outputs = outputs.iter().map(|(name, it)| (name.clone(), whole(it)));
         self.outputs.extend(outputs);
     }
 
-    /// Notes a read, and compares it.
-    pub fn see(&mut self, seen: Seen) -> Option<bool> {
+    /// Notes a read, and says whether it shows the values that were asked for.
+    pub fn see(&mut self, seen: ProviderRead) -> Option<bool> {
         let matches = self.compare(&seen);
         self.learn(&seen.outputs);
         self.seen = Some(seen);
@@ -199,7 +203,7 @@ impl Resource {
     }
 
     /// Whether `seen` has the values asked for, if that can be told.
-    pub fn compare(&self, seen: &Seen) -> Option<bool> {
+    pub fn compare(&self, seen: &ProviderRead) -> Option<bool> {
         let live = self.live(seen);
         if seen.matches.is_some() || live.is_empty() {
             return seen.matches;
@@ -213,27 +217,27 @@ impl Resource {
     }
 
     /// Its state once a create or update is done.
-    pub fn finished(&self) -> State {
-        self.state(self.inputs.clone(), Record::default())
+    pub fn finished(&self) -> StoredState {
+        self.state(self.inputs.clone(), ResourceRecord::default())
     }
 
     /// Its state after a refresh.
-    pub fn refreshed(&self) -> State {
+    pub fn refreshed(&self) -> StoredState {
         let pending = self.seen.as_ref().map_or(&[][..], |seen| &seen.pending);
-        let record = self.record.unfinished.map(|unfinished| Record {
+        let record = self.record.unfinished.map(|unfinished| ResourceRecord {
             unsettled: self.record.unsettled.clone(),
             ..self.unfinished(unfinished, pending)
         });
         self.state(self.live_inputs(), record.unwrap_or_default())
     }
 
-    /// What is left of the call `op`, whose operation stopped short.
-    pub fn failed(&mut self, op: Op, stopped: &Stopped) -> Failure {
-        let in_doubt = stopped.status.as_deref() == Some("unverified");
+    /// What to store and to report when the operation of the engine's call `op` has stopped short.
+    pub fn failed(&mut self, op: Op, stopped: &StoppedOperation) -> StepFailure {
+        let in_doubt = stopped.status == Some(Status::Unverified);
         let unfinished = match op {
             Op::Create if !self.id.is_empty() => Some(Unfinished::Create),
             Op::Create if in_doubt || self.accepted => {
-                // Unrecorded, it would be created again by the next run.
+                // Without an entry in state, the next run would create it again.
                 self.id = format!("unverified-{}", self.token);
                 Some(Unfinished::UnverifiedCreate)
             }
@@ -245,16 +249,16 @@ impl Resource {
             _ => None,
         };
         let (status, id) = match unfinished {
-            Some(Unfinished::Create | Unfinished::Update) => ("partial", self.id()),
-            Some(Unfinished::UnverifiedCreate) => ("unverified", ""),
-            _ if in_doubt => ("unverified", self.id()),
-            _ => ("failed", self.id()),
+            Some(Unfinished::Create | Unfinished::Update) => (Status::Partial, self.id()),
+            Some(Unfinished::UnverifiedCreate) => (Status::Unverified, ""),
+            _ if in_doubt => (Status::Unverified, self.id()),
+            _ => (Status::Failed, self.id()),
         };
         let message = self.seen.as_ref().and_then(|seen| seen.message.as_ref());
         let cause = stopped.error.as_ref().or(message);
-        Failure {
+        StepFailure {
             keep: unfinished.map(|it| self.kept(it, stopped)),
-            reason: stopped.ending(status, id, |text| self.mask(text, &stopped.pending)),
+            reason: stopped.report(status, id, |text| self.mask(text, &stopped.pending)),
             cause: redact(&self.mask(cause.map_or("", |it| it.trim()), &[])),
         }
     }
@@ -264,7 +268,7 @@ impl Resource {
         self.mask(text, self.seen.as_ref().map_or(&[], |seen| &seen.pending))
     }
 
-    /// The id and `zones` are left, since state has them in clear anyway.
+    /// The id and `zones` are not masked, since state stores them unencrypted anyway.
     fn mask(&self, text: &str, zones: &[String]) -> String {
         let is_secret =
             |(name, _): &(&String, &Value)| self.provider.secret_outputs.contains(*name);
@@ -277,7 +281,7 @@ impl Resource {
         })
     }
 
-    fn live(&self, seen: &Seen) -> Props {
+    fn live(&self, seen: &ProviderRead) -> Props {
         let live = seen.values.iter();
         live.filter(|(name, _)| self.inputs.contains_key(*name))
             .map(|(name, it)| (name.clone(), whole(it)))
@@ -292,7 +296,7 @@ impl Resource {
         inputs
     }
 
-    fn kept(&self, unfinished: Unfinished, stopped: &Stopped) -> State {
+    fn kept(&self, unfinished: Unfinished, stopped: &StoppedOperation) -> StoredState {
         let (inputs, unsettled) = match unfinished {
             Unfinished::UnverifiedUpdate => (self.old_inputs.clone(), self.due.clone()),
             _ if self.due.is_empty() => (self.inputs.clone(), BTreeSet::new()),
@@ -300,32 +304,32 @@ impl Resource {
                 let live = self.live_inputs();
                 let mut unsettled = differing(&self.due, &live, &self.inputs);
                 // Nothing showed the update, so a next run that only waited would pass it as done.
-                if unsettled.is_empty() && stopped.stop.as_deref() == Some("no_evidence") {
+                if unsettled.is_empty() && stopped.stop == Some(Stop::NoEvidence) {
                     unsettled.clone_from(&self.due);
                 }
                 (live, unsettled)
             }
         };
-        let record = Record {
+        let record = ResourceRecord {
             unsettled,
             ..self.unfinished(unfinished, &stopped.pending)
         };
         self.state(inputs, record)
     }
 
-    fn unfinished(&self, unfinished: Unfinished, pending: &[String]) -> Record {
-        Record {
+    fn unfinished(&self, unfinished: Unfinished, pending: &[String]) -> ResourceRecord {
+        ResourceRecord {
             unfinished: Some(unfinished),
             pending: match pending {
                 [] => self.record.pending.clone(),
                 _ => pending.to_vec(),
             },
             token: (unfinished == Unfinished::UnverifiedCreate).then(|| self.token.clone()),
-            ..Record::default()
+            ..ResourceRecord::default()
         }
     }
 
-    fn state(&self, mut inputs: Props, mut record: Record) -> State {
+    fn state(&self, mut inputs: Props, mut record: ResourceRecord) -> StoredState {
         record.inputs = inputs.keys().cloned().collect();
         let mut outputs = self.outputs.clone();
         outputs.extend(inputs.clone());
@@ -338,7 +342,7 @@ impl Resource {
             props.insert(PROVIDER.to_owned(), self.code.clone());
         }
         outputs.insert(RECORD.to_owned(), json!(record));
-        State {
+        StoredState {
             id: self.id.clone(),
             outputs,
             inputs,

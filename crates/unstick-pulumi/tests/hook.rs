@@ -3,13 +3,13 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 use unstick_core::{Op, Rules};
-use unstick_pulumi::{Failed, Hook, Limits, Verdict};
+use unstick_pulumi::{ErrorHook, FailedStep, HookAnswer, Limits};
 
 const QUEUE: &str = "aws:sqs/queue:Queue";
 const THROTTLED: &str = "operation error SQS: CreateQueue, https response error StatusCode: 400, api error ThrottlingException: Rate exceeded";
 
-fn failed(resource_type: &str, op: Op, error: &str) -> Failed {
-    Failed {
+fn failed(resource_type: &str, op: Op, error: &str) -> FailedStep {
+    FailedStep {
         urn: format!("urn:pulumi:dev::app::{resource_type}::it"),
         id: String::new(),
         resource_type: resource_type.to_owned(),
@@ -19,13 +19,13 @@ fn failed(resource_type: &str, op: Op, error: &str) -> Failed {
     }
 }
 
-fn ask(failed: &Failed) -> Option<Verdict> {
-    Hook::new(Limits::default())
+fn ask(failed: &FailedStep) -> Option<HookAnswer> {
+    ErrorHook::new(Limits::default())
         .unwrap()
         .on_error(Rules::builtin(), 0.0, failed)
 }
 
-fn retries(failed: &Failed) -> bool {
+fn retries(failed: &FailedStep) -> bool {
     ask(failed).is_some_and(|it| it.stop.is_none() && it.pause.is_some())
 }
 
@@ -84,7 +84,7 @@ fn a_delete_is_sent_again_unless_it_is_the_users_code_or_needs_credentials() {
 #[test]
 fn patience_ends_before_the_engines_limit_hides_the_error() {
     for timeout in [None, Some(1e6)] {
-        let mut hook = Hook::new(Limits {
+        let mut hook = ErrorHook::new(Limits {
             timeout,
             ..Limits::default()
         })

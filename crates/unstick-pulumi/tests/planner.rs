@@ -4,54 +4,58 @@
 
 use serde_json::{Value, json};
 use unstick_core::Rules;
-use unstick_pulumi::{Event, Limits, Pending, Planner, Review, Run, Step};
+use unstick_pulumi::{
+    CommandOutput, EngineEvent, EngineStep, Limits, PendingStep, Review, StackPlanner,
+};
 
 const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 const THROTTLED: &str = "Error creating Thing: googleapi: Error 429: Rate Limit Exceeded";
 
-fn step(op: &str, inputs: Value) -> Step {
-    Step {
+fn step(op: &str, inputs: Value) -> EngineStep {
+    EngineStep {
         urn: "urn:pulumi:dev::app::x:y:Z::logs".to_owned(),
         resource_type: "x:y:Z".to_owned(),
         op: op.to_owned(),
         custom: true,
         id: "1".to_owned(),
         inputs,
-        ..Step::default()
+        ..EngineStep::default()
     }
 }
 
-fn run(events: impl IntoIterator<Item = Event>) -> Run {
-    Run {
+fn run(events: impl IntoIterator<Item = EngineEvent>) -> CommandOutput {
+    CommandOutput {
         events: events.into_iter().collect(),
         stderr: String::new(),
     }
 }
 
-fn preview(planner: &mut Planner, steps: &[Step]) -> Vec<String> {
-    let events = steps.iter().map(|step| Event::Began { step: step.clone() });
+fn preview(planner: &mut StackPlanner, steps: &[EngineStep]) -> Vec<String> {
+    let events = steps
+        .iter()
+        .map(|step| EngineEvent::Began { step: step.clone() });
     planner.previewed(&run(events)).departures
 }
 
-fn approved(steps: &[Step]) -> Planner {
-    let mut planner = Planner::new(Limits::default()).unwrap();
+fn approved(steps: &[EngineStep]) -> StackPlanner {
+    let mut planner = StackPlanner::new(Limits::default()).unwrap();
     assert!(preview(&mut planner, steps).is_empty());
     planner
 }
 
-fn failure(step: &Step, partial: bool, error: &str) -> Run {
+fn failure(step: &EngineStep, partial: bool, error: &str) -> CommandOutput {
     let (urn, message) = (step.urn.clone(), error.to_owned());
     run([
-        Event::Began { step: step.clone() },
-        Event::Error { urn, message },
-        Event::Failed {
+        EngineEvent::Began { step: step.clone() },
+        EngineEvent::Error { urn, message },
+        EngineEvent::Failed {
             step: step.clone(),
             partial,
         },
     ])
 }
 
-fn judge(planner: &mut Planner, run: &Run) -> Review {
+fn judge(planner: &mut StackPlanner, run: &CommandOutput) -> Review {
     planner.failed(Rules::builtin(), 0.0, run)
 }
 
@@ -83,7 +87,7 @@ fn a_step_is_spent_once_and_on_one_object() {
     let [create, delete] = ["create-replacement", "delete-replaced"].map(|op| step(op, json!({})));
     let mut planner = approved(&[create.clone(), delete.clone()]);
     let mut half = failure(&delete, false, "503 Service Unavailable");
-    half.events.push(Event::Finished {
+    half.events.push(EngineEvent::Finished {
         step: create.clone(),
     });
     assert_eq!(
@@ -92,7 +96,7 @@ fn a_step_is_spent_once_and_on_one_object() {
     );
     assert!(preview(&mut planner, &[step("delete", Value::Null)]).is_empty());
 
-    let other = Step {
+    let other = EngineStep {
         id: "2".to_owned(),
         ..delete
     };
@@ -102,7 +106,7 @@ fn a_step_is_spent_once_and_on_one_object() {
 
 #[test]
 fn a_provider_may_get_new_credentials_but_no_new_target() {
-    let provider = |op, inputs| Step {
+    let provider = |op, inputs| EngineStep {
         resource_type: "pulumi:providers:aws".to_owned(),
         ..step(op, inputs)
     };
@@ -130,7 +134,7 @@ fn a_kubeconfig_may_get_a_new_token_but_no_new_cluster() {
         (json("a", "1"), json("b", "2"), 1),
         ("dev.yaml".to_owned(), "prod.yaml".to_owned(), 1),
     ] {
-        let provider = |op, kubeconfig: &str| Step {
+        let provider = |op, kubeconfig: &str| EngineStep {
             resource_type: "pulumi:providers:kubernetes".to_owned(),
             ..step(op, json!({"kubeconfig": kubeconfig}))
         };
@@ -145,7 +149,7 @@ fn a_kubeconfig_may_get_a_new_token_but_no_new_cluster() {
 
 #[test]
 fn a_failed_update_needs_a_read_that_shows_the_old_values() {
-    let update = |size: u32| Step {
+    let update = |size: u32| EngineStep {
         before: json!({"size": size}),
         ..step("update", json!({"size": 2}))
     };
@@ -164,7 +168,7 @@ fn a_failed_update_needs_a_read_that_shows_the_old_values() {
 #[test]
 fn no_run_follows_a_doubt() {
     let create = step("create", json!({}));
-    let retries = |run: &Run| {
+    let retries = |run: &CommandOutput| {
         judge(&mut approved(std::slice::from_ref(&create)), run)
             .retry
             .is_some()
@@ -174,22 +178,22 @@ fn no_run_follows_a_doubt() {
     assert!(!retries(&failure(&create, true, THROTTLED)));
     assert!(!retries(&failure(&create, false, "504 Gateway Timeout")));
     let stderr = "error: failed to save snapshot: 503".to_owned();
-    assert!(!retries(&Run {
+    assert!(!retries(&CommandOutput {
         stderr,
         ..refused.clone()
     }));
     let mut cut_short = refused;
-    let step = Step {
+    let step = EngineStep {
         urn: "other".to_owned(),
         ..create.clone()
     };
-    cut_short.events.push(Event::Began { step });
+    cut_short.events.push(EngineEvent::Began { step });
     assert!(!retries(&cut_short));
 }
 
 #[test]
 fn a_dynamic_provider_is_run_again_only_for_credentials_and_not_for_ever() {
-    let dynamic = |op| Step {
+    let dynamic = |op| EngineStep {
         resource_type: "pulumi-python:dynamic:Resource".to_owned(),
         ..step(op, json!({}))
     };
@@ -213,14 +217,14 @@ fn a_dynamic_provider_is_run_again_only_for_credentials_and_not_for_ever() {
     assert!((0..5).any(|_| judge(&mut planner, &stale).retry.is_none()));
 }
 
-fn pending(verb: &str) -> [Pending; 1] {
+fn pending(verb: &str) -> [PendingStep; 1] {
     let (urn, verb) = (step("", Value::Null).urn, verb.to_owned());
-    [Pending { urn, verb }]
+    [PendingStep { urn, verb }]
 }
 
 #[test]
 fn a_pending_update_is_waited_for_only_behind_a_lock() {
-    let waits = |planner: &mut Planner| {
+    let waits = |planner: &mut StackPlanner| {
         let review = planner.review_state(Rules::builtin(), 0.0, &pending("updating"));
         assert_eq!(review.faults.is_empty(), review.retry.is_none());
         review.retry.is_some()
@@ -231,7 +235,7 @@ fn a_pending_update_is_waited_for_only_behind_a_lock() {
     ] {
         let mut planner = approved(&[]);
         assert!(!waits(&mut planner));
-        let locked = Run {
+        let locked = CommandOutput {
             events: Vec::new(),
             stderr: stderr.to_owned(),
         };
@@ -258,4 +262,19 @@ fn a_changed_configuration_is_named_without_its_values() {
     let found = planner.review_config(&config(json!({"same": "a", "new": "plum"})));
     let names: Vec<_> = found.iter().flat_map(|it| it.rsplit(' ').next()).collect();
     assert!(names == ["gone", "new"] && !found.concat().contains("plum"));
+}
+
+#[test]
+fn a_permanent_error_ends_the_runs_though_another_delete_of_that_urn_can_heal() {
+    let old = step("delete-replaced", json!({}));
+    let new = EngineStep {
+        id: "2".to_owned(),
+        ..step("delete", json!({}))
+    };
+    let mut both = failure(&old, false, "503 Service Unavailable");
+    both.events.push(EngineEvent::Failed {
+        step: new.clone(),
+        partial: false,
+    });
+    assert!(judge(&mut approved(&[old, new]), &both).retry.is_none());
 }

@@ -9,34 +9,36 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use unstick_core::Op;
-use unstick_pulumi::{Props, Provider, Resource, Seen, Stopped, Task};
+use unstick_pulumi::{
+    DynamicProvider, DynamicResource, Props, ProviderRead, ResourceAction, StoppedOperation,
+};
 
 fn of<T: DeserializeOwned>(value: Value) -> T {
     serde_json::from_value(value).unwrap()
 }
 
-fn provider() -> Provider {
+fn provider() -> DynamicProvider {
     of(json!({"methods": ["send_update"], "attributes": {"token": "plum attribute"}}))
 }
 
-fn call(olds: &Props, news: Value) -> Resource {
+fn call(olds: &Props, news: Value) -> DynamicResource {
     let id = if olds.is_empty() { "" } else { "it-1" };
     // The engine gives the host its secrets in clear.
     let clear =
         |(name, it): (&String, &Value)| (name.clone(), it.get("value").unwrap_or(it).clone());
     let olds = olds.iter().map(clear).collect();
-    Resource::new(provider(), id.into(), &olds, Some(&of(news)), "t".into())
+    DynamicResource::new(provider(), id.into(), &olds, Some(&of(news)), "t".into())
 }
 
 fn stored(inputs: Value) -> Props {
     call(&Props::new(), inputs).finished().outputs
 }
 
-fn seen(values: Value) -> Seen {
+fn seen(values: Value) -> ProviderRead {
     of(json!({"values": values}))
 }
 
-fn stopped(status: &str) -> Stopped {
+fn stopped(status: &str) -> StoppedOperation {
     of(json!({"status": status, "stop": "deadline"}))
 }
 
@@ -68,7 +70,10 @@ fn an_update_that_never_showed_is_not_passed_by_the_next_run() {
     assert_eq!(update.see(seen(json!({}))), None);
     let unseen = of(json!({"status": "unverified", "stop": "no_evidence"}));
     let kept = update.failed(Op::Update, &unseen).keep.unwrap();
-    assert_eq!(call(&kept.outputs, news).task(Op::Update), Task::Operate);
+    assert_eq!(
+        call(&kept.outputs, news).task(Op::Update),
+        ResourceAction::Operate
+    );
 }
 
 #[test]
@@ -81,7 +86,7 @@ fn values_that_an_update_does_not_change_are_no_sign_of_it() {
 
     let mut again = call(&doubt.unwrap().outputs, news);
     again.see(seen(json!({"size": 1})));
-    assert!(again.task(Op::Update) == Task::Operate && !again.is_updated());
+    assert!(again.task(Op::Update) == ResourceAction::Operate && !again.is_updated());
     again.accept();
     assert_eq!(again.see(seen(json!({"size": 1}))), Some(true));
 }
@@ -116,7 +121,7 @@ fn an_input_is_masked_however_it_is_quoted() {
         ("plum one\nplum 3", "<b><c>"),
         ("plum attribute", "<token>"),
     ] {
-        let stopped = Stopped {
+        let stopped = StoppedOperation {
             error: Some(quoted.to_owned()),
             summary: format!("blocked by {quoted}"),
             blockers: vec![quoted.to_owned()],

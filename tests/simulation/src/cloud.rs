@@ -1,4 +1,4 @@
-//! The model cloud: it answers each step, and keeps the books that the judge reads.
+//! The model cloud: it answers each step, and records what really happened for the judge.
 
 use unstick_core::operation::{Event, Goal, Observation, Step};
 

@@ -1,4 +1,4 @@
-//! The invariants, checked against the cloud's books and never against the client's own account.
+//! The invariants, checked against what the cloud recorded, and never against what the client says.
 
 use std::fmt;
 

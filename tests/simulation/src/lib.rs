@@ -1,5 +1,10 @@
 //! Deterministic simulation: a client creates, updates and deletes one resource in a seeded model
-//! cloud, and the cloud's own books say whether any promise was broken.
+//! cloud, and the cloud's own record of what happened says whether any promise was broken.
+//!
+//! A seed picks a `World`: how the cloud behaves, what the client can do, and which faults occur.
+//! A [`Client`] is either the real operation machine or the [`NaiveLoop`] that it is compared with.
+//! The model `Cloud` answers the client's steps, and the judge then names each [`Violation`].
+//! [`simulate`] does this for many seeds, and counts the results in a [`Tally`].
 
 mod client;
 mod cloud;

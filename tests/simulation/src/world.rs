@@ -1,4 +1,4 @@
-//! What a seed decides: the cloud's habits, the client's abilities and the faults in store.
+//! What a seed decides: how the cloud behaves, what the client can do, and which faults occur.
 
 use unstick_core::operation::{Abilities, Goal, Spec};
 
@@ -23,7 +23,7 @@ pub enum Dialect {
 /// Someone else's resource with our name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Namesake {
-    /// Long there, and configured exactly as we would.
+    /// It has existed for a long time, and is configured exactly as we would.
     Twin,
     /// Made while our create runs, with other values.
     Rival,

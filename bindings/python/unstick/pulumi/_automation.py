@@ -43,7 +43,7 @@ class Fault(Record):
     status: Literal["pending", "unverified", "failed"]
     diagnosis: Diagnosis
     message: str
-    """The error, less what looks secret."""
+    """The error's text, without what looks like a secret."""
     stop: str | None
     """Why no further run was made. None if only another fault was in the way."""
 
@@ -102,7 +102,7 @@ class _Command(Generic[R]):
 
     def _check_state(self) -> _Retry | None:
         pending = pending_steps(self.stack)
-        return self._heed(self._planner.review_state(self._rules, self._clock._now(), pending))
+        return self._retry_or_raise(self._planner.review_state(self._rules, self._clock._now(), pending))
 
     def _preview(self) -> _Retry | None:
         accepted = inspect.signature(self.preview).parameters.keys() - _NOT_FOR_PREVIEWS
@@ -115,7 +115,7 @@ class _Command(Generic[R]):
     def _attempt(
         self, command: Callable[..., object], options: dict[str, Any], *, preview: bool
     ) -> tuple[Any, list[dict[str, Any]], _Retry | None]:
-        """Runs `command`. Returns its result and events, and the go-ahead to retry if it failed."""
+        """Runs `command`. Returns its result and events, and how to retry if it failed."""
         recorder, result, failure = Recorder(options.get("on_event")), None, None
         try:
             result = command(**{**options, "on_event": recorder})
@@ -123,9 +123,9 @@ class _Command(Generic[R]):
             failure = self._error = error
         run = {"events": recorder.events, "stderr": stderr_of(failure) if failure else ""}
         review = self._planner.review(self._rules, self._clock._now(), run, preview, bool(failure))
-        return result, recorder.events, self._heed(review)
+        return result, recorder.events, self._retry_or_raise(review)
 
-    def _heed(self, review: dict[str, Any]) -> _Retry | None:
+    def _retry_or_raise(self, review: dict[str, Any]) -> _Retry | None:
         faults = [Fault({**f, "diagnosis": Diagnosis(f["diagnosis"])}) for f in review["faults"]]
         self._faults = faults or self._faults
         if review["retry"] is None and (faults or review["departures"]):
@@ -146,7 +146,7 @@ class _Command(Generic[R]):
             progress = f"{pause['waited']:.0f}s of at most {pause['limit']:.0f}s"
             self._report("sleep", f"waiting for {pause['reason']} ({progress})", **facts)
             self._clock._sleep(pause["seconds"])
-        # A preview blinds secrets and leaves out default providers, so it would not show this.
+        # A preview hides secrets and leaves out default providers, so it can miss such a change.
         if departures := self._planner.review_config(self._read_config()):
             raise StackError(self._faults, departures) from self._error
         if retry["credentials"] and self.refresh_credentials is not None:

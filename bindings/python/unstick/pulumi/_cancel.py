@@ -4,7 +4,7 @@ import threading
 
 from .. import _clock
 
-_GLANCE = 0.25
+_POLL_SECONDS = 0.25
 _cancelled = threading.Event()
 cancel = _cancelled.set
 
@@ -25,8 +25,8 @@ class _Clock(_clock.Clock):
 
     def _sleep(self, seconds: float) -> None:
         while seconds > 0 and not _cancelled.is_set():
-            self._inner._sleep(min(seconds, _GLANCE))
-            seconds -= _GLANCE
+            self._inner._sleep(min(seconds, _POLL_SECONDS))
+            seconds -= _POLL_SECONDS
         if _cancelled.is_set():
             raise Cancelled
 

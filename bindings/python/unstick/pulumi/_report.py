@@ -21,7 +21,7 @@ class ProviderError(Exception):
 
 
 class Progress:
-    """Shows a step's events. A wait is a passing status; what is done to the cloud stays."""
+    """Shows a step's events. A repeated wait is shown as a passing status, the rest is logged."""
 
     def __init__(self, call: Call, mask: Callable[[str], str]) -> None:
         self._call, self._mask = call, mask

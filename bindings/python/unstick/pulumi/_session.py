@@ -6,10 +6,12 @@ import uuid
 from typing import TYPE_CHECKING, Any
 
 from .. import _operations as operations
-from .._errors import OperationError, PartialCreate
+from .._errors import OperationError
 from .._events import OperationEvent
 from .._native import PulumiResource
 from .._options import OperationOptions
+from .._run import run
+from .._sync import run_now
 from .._words import Op
 from . import _report
 from ._cloud import Cloud
@@ -24,7 +26,7 @@ State = dict[str, Any]
 
 
 class Session:
-    """Each step catches `BaseException`, since the host would leave that unanswered for ever."""
+    """Each step catches `BaseException`, since Pulumi's host never answers the engine after one."""
 
     def __init__(self, provider: Provider, id: str, olds: Props, news: Props | None = None) -> None:
         self._provider = provider
@@ -73,7 +75,7 @@ class Session:
     def delete(self) -> None:
         task, cloud = self._task("delete"), self._cloud
         try:
-            if task != "find" or self._look_for_it():
+            if task != "find" or self._adopt():
                 id = self._resource.id()
                 operations.delete(id, read=cloud.read, **cloud.removal(), **self._options())
         except BaseException as error:
@@ -82,7 +84,7 @@ class Session:
     def refresh(self) -> State | None:
         task = self._task("read")
         try:
-            if (task == "find" and not self._look_for_it()) or not (
+            if (task == "find" and not self._adopt()) or not (
                 task == "warn" or self._exists()
             ):
                 return None
@@ -111,17 +113,13 @@ class Session:
             raise
         return True
 
-    def _look_for_it(self) -> bool:
-        """Takes up what an unverified create made. Nothing is sent if there is none."""
-        options, find, token = self._options(), self._cloud.find, self._resource.token()
+    def _adopt(self) -> bool:
+        """Takes over what an unverified create made. Returns False if it made nothing."""
+        spec = {"goal": "adopt", "token": self._resource.token()}
+        options = self._options()
         options["on_event"] = None
-        try:
-            outcome = operations.create(
-                create=lambda _: "nothing", read=None, find=find, token=token, **options
-            )
-        except PartialCreate as error:
-            outcome = error.outcome
-        if outcome.adopted:
+        outcome = run_now(run(spec, {"find": self._cloud.find}, options, awaits=False))
+        if outcome.id:
             self._resource.made(outcome.id)
         return outcome.adopted
 

@@ -31,7 +31,7 @@ def inputs(props: Props) -> Props:
 
 
 def outputs(values: Mapping[str, object]) -> Props:
-    """`values` in a form that the host can send. If it could not, it would lose the id too."""
+    """`values` in a form that the host can send. A failure to send them would lose the id too."""
     text = json.dumps(dict(values), default=str)
     plain: Props = json.loads(text, parse_constant=str, parse_int=_exact)
     return plain

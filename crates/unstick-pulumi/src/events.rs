@@ -8,17 +8,17 @@ use unstick_core::Op;
 
 use crate::props::{PROVIDER, holds_a_secret};
 
-/// One step of the engine. Secrets in its values are blinded by the engine.
+/// One step of the engine. The engine puts a placeholder for each secret in its values.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Step {
+pub struct EngineStep {
     /// The resource.
     pub urn: String,
     /// Its type.
     pub resource_type: String,
     /// The engine's word, such as `create-replacement`.
     pub op: String,
-    /// Whether a provider manages it, which a component's does not.
+    /// Whether a provider manages the resource. It is false for a component.
     pub custom: bool,
     /// Its provider, as `urn::id`.
     pub provider: String,
@@ -34,7 +34,7 @@ pub struct Step {
     pub diffs: Vec<String>,
 }
 
-impl Step {
+impl EngineStep {
     /// The call that the step makes. The engine's `replace` is only a label for two other steps.
     pub(crate) fn call(&self) -> Option<Op> {
         match self.op.as_str() {
@@ -45,13 +45,13 @@ impl Step {
         }
     }
 
-    pub(crate) fn key(&self) -> Option<Key> {
+    pub(crate) fn key(&self) -> Option<ChangeKey> {
         let op = self.call().filter(|_| self.custom)?;
         let id = if op == Op::Create { "" } else { &self.id };
         Some((self.urn.clone(), op, id.to_owned()))
     }
 
-    /// A dynamic provider's code is always marked secret, and is in no error.
+    /// A dynamic provider's code does not count. It is always marked secret, and no error quotes it.
     fn has_a_secret(&self) -> bool {
         let objects = [&self.inputs, &self.before].map(Value::as_object);
         let mut fields = objects.into_iter().flatten().flatten();
@@ -64,26 +64,26 @@ impl Step {
 }
 
 /// A change to one object: the URN, the call, and the id that it is made on.
-pub(crate) type Key = (String, Op, String);
+pub(crate) type ChangeKey = (String, Op, String);
 
 /// One of the engine's events.
 #[derive(Clone, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Event {
+pub enum EngineEvent {
     /// A step is planned, or has begun.
     Began {
         /// The step.
-        step: Step,
+        step: EngineStep,
     },
     /// A step has succeeded.
     Finished {
         /// The step.
-        step: Step,
+        step: EngineStep,
     },
     /// A step has failed.
     Failed {
         /// The step.
-        step: Step,
+        step: EngineStep,
         /// Whether it left a change in state.
         partial: bool,
     },
@@ -96,27 +96,27 @@ pub enum Event {
     },
 }
 
-/// One command.
+/// The output of one preview, update or destroy.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Run {
+pub struct CommandOutput {
     /// Its events, in order.
-    pub events: Vec<Event>,
+    pub events: Vec<EngineEvent>,
     /// What it wrote to standard error. May hold secrets.
     pub stderr: String,
 }
 
-impl Run {
-    pub(crate) fn began(&self) -> impl Iterator<Item = &Step> {
+impl CommandOutput {
+    pub(crate) fn began(&self) -> impl Iterator<Item = &EngineStep> {
         self.events.iter().filter_map(|event| match event {
-            Event::Began { step } => Some(step),
+            EngineEvent::Began { step } => Some(step),
             _ => None,
         })
     }
 
-    pub(crate) fn finished(&self) -> impl Iterator<Item = &Step> {
+    pub(crate) fn finished(&self) -> impl Iterator<Item = &EngineStep> {
         self.events.iter().filter_map(|event| match event {
-            Event::Finished { step } => Some(step),
+            EngineEvent::Finished { step } => Some(step),
             _ => None,
         })
     }
@@ -138,7 +138,7 @@ impl Run {
 /// A step that state lists as begun and not ended.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Pending {
+pub struct PendingStep {
     /// The resource.
     pub urn: String,
     /// The engine's word, such as `creating`.

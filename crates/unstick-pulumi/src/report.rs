@@ -1,9 +1,14 @@
-//! The words with which a dynamic provider's step fails. The planner reads them back.
+//! The report with which a dynamic provider fails a step.
+//!
+//! The provider runs in another process, and only this text reaches the planner, which parses it.
 
 use std::fmt::Write;
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use unstick_core::Kind;
+use unstick_core::operation::{Status, Stop};
 
 const START: &str = "unstick: ";
 const REMEDY: &str = "remedy: ";
@@ -11,11 +16,11 @@ const REMEDY: &str = "remedy: ";
 /// How a provider's operation stopped: its outcome, and the error behind it.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Stopped {
+pub struct StoppedOperation {
     /// The outcome's status, unless no operation had begun.
-    pub status: Option<String>,
+    pub status: Option<Status>,
     /// The outcome's stop.
-    pub stop: Option<String>,
+    pub stop: Option<Stop>,
     /// The outcome's summary.
     pub summary: String,
     /// What holds the name.
@@ -32,10 +37,14 @@ pub struct Stopped {
     pub error: Option<String>,
 }
 
-impl Stopped {
-    /// `unstick: status (stop, kind): summary`, and a line for each fact. No text of the error.
-    pub(crate) fn ending(&self, status: &str, id: &str, mask: impl Fn(&str) -> String) -> String {
-        let stop = self.stop.as_deref().unwrap_or("bad_answer");
+impl StoppedOperation {
+    /// `unstick: status (stop, kind): summary`, and a line for each fact.
+    /// It holds no text of the error, because state stores it unencrypted.
+    pub(crate) fn report(&self, status: Status, id: &str, mask: impl Fn(&str) -> String) -> String {
+        let (status, stop) = (
+            to_word(status),
+            to_word(self.stop.unwrap_or(Stop::BadAnswer)),
+        );
         let kind = self.kind.unwrap_or(Kind::Unknown);
         let mut text = format!("{START}{status} ({stop}, {kind}): {}", mask(&self.summary));
         for (label, fact) in [
@@ -53,18 +62,18 @@ impl Stopped {
     }
 }
 
-/// What [`Stopped::ending`] wrote, found in the engine's report of it.
-pub(crate) struct Ending<'a> {
-    pub status: &'a str,
-    pub stop: &'a str,
+/// What [`StoppedOperation::report`] wrote, found in the engine's error.
+pub(crate) struct ProviderReport<'a> {
+    pub status: Status,
+    pub stop: Stop,
     pub kind: Kind,
     pub summary: &'a str,
     pub remedy: Option<&'a str>,
-    /// All that came before it.
+    /// The text before the report, which is the provider's own error.
     pub cause: &'a str,
 }
 
-impl<'a> Ending<'a> {
+impl<'a> ProviderReport<'a> {
     pub fn find(error: &'a str) -> Option<Self> {
         let (cause, rest) = error.rsplit_once(START)?;
         let (status, rest) = rest.split_once(" (")?;
@@ -72,12 +81,20 @@ impl<'a> Ending<'a> {
         let (kind, rest) = rest.split_once("): ")?;
         let mut lines = rest.lines();
         Some(Self {
-            status,
-            stop,
+            status: from_word(status)?,
+            stop: from_word(stop)?,
             kind: kind.parse().ok()?,
             summary: lines.next()?,
             remedy: lines.find_map(|line| line.trim().strip_prefix(REMEDY)),
             cause,
         })
     }
+}
+
+fn to_word(variant: impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+fn from_word<T: DeserializeOwned>(word: &str) -> Option<T> {
+    serde_json::from_value(word.into()).ok()
 }
