@@ -159,6 +159,10 @@ impl StackFault {
         }
     }
 
+    pub(crate) fn is_pending_create(&self) -> bool {
+        self.retry_as == Some(Kind::Busy)
+    }
+
     pub(crate) fn is_lock(&self) -> bool {
         self.diagnosis.rule.as_deref() == Some("pulumi.stack-locked")
     }

@@ -6,7 +6,7 @@
 //!   [`HookAnswer`] says whether the engine sends the step again, and after how long.
 //! - **Between runs** of `up` or `destroy`, a [`StackPlanner`] reads each [`CommandOutput`], which is
 //!   a list of [`EngineEvent`]s. Its [`Review`] lists each [`StackFault`], and how a new preview goes
-//!   beyond the approved one. If another run is safe, it holds a [`NextRun`].
+//!   beyond the approved one. If another run is safe, it holds a [`StackRetry`].
 //! - **In a dynamic provider,** [`DynamicProvider`] is what the author declared, and a
 //!   [`DynamicResource`] serves one call of the engine. It picks the [`ResourceAction`], learns from
 //!   each [`ProviderRead`], and ends with the [`StoredState`] or a [`StepFailure`].
@@ -32,7 +32,7 @@ pub use events::{CommandOutput, EngineEvent, EngineStep, PendingStep};
 pub use fault::{FaultStatus, StackFault};
 pub use hook::{ErrorHook, FailedStep, HookAnswer};
 pub use limits::Limits;
-pub use planner::{NextRun, Review, StackPlanner};
+pub use planner::{Review, StackPlanner, StackRetry};
 pub use props::Props;
 pub use provider::{Diff, DynamicProvider};
 pub use report::StoppedOperation;

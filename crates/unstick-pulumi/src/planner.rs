@@ -1,7 +1,7 @@
 //! Decides whether a failed `up` or `destroy` is followed by another, and when.
 
 use serde::Serialize;
-use unstick_core::operation::{OperationError, Pause, Reruns};
+use unstick_core::operation::{OperationError, Progress, Reruns, Step};
 use unstick_core::{Diagnosis, Kind, Rules};
 
 use crate::approval::ApprovedPreview;
@@ -15,11 +15,11 @@ const PENDING_CREATE: &str = "another update to finish a create (if it was kille
 
 /// What to do before the next preview and run.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct NextRun {
-    /// The sleep to take first.
-    pub pause: Option<Pause>,
-    /// Whether credentials are stale.
-    pub credentials: bool,
+pub struct StackRetry {
+    /// The sleep to take first, with its length in `seconds`.
+    pub sleep: Option<Progress>,
+    /// The refresh of credentials to make next, if they are stale.
+    pub credentials: Option<Progress>,
     /// Whether the resources must be read afresh, since an update is to be sent again.
     pub refresh: bool,
     /// Whether a refresh or destroy must run the program. If it does not, providers are given the
@@ -37,7 +37,7 @@ pub struct Review {
     /// How a preview goes beyond the first.
     pub departures: Vec<String>,
     /// How to try again. If it is `None`, any fault or departure ends the command.
-    pub retry: Option<NextRun>,
+    pub retry: Option<StackRetry>,
 }
 
 /// The decisions between the runs of one `up` or `destroy`, each of which follows a preview.
@@ -71,13 +71,7 @@ impl StackPlanner {
             .map(|step| StackFault::of_pending_create(&step.urn))
             .collect();
         match self.lock.clone() {
-            _ if !creates.is_empty() => {
-                let mut review = self.review(rules, now, creates);
-                if let Some(pause) = review.retry.as_mut().and_then(|it| it.pause.as_mut()) {
-                    PENDING_CREATE.clone_into(&mut pause.reason);
-                }
-                review
-            }
+            _ if !creates.is_empty() => self.review(rules, now, creates),
             // The update that holds the lock is still at work, so a preview would soon be stale.
             Some(faults) if !pending.is_empty() => self.review(rules, now, faults),
             _ => Review::default(),
@@ -152,20 +146,28 @@ impl StackPlanner {
                 .add(rules, now, &key, error, self.limits.spec())
                 .err();
         }
-        let pause = self.reruns.finish().pause.map(|(_, pause)| pause);
+        let sleep = self.reruns.finish().pause.and_then(|(_, mut pause)| {
+            if faults.iter().all(StackFault::is_pending_create) {
+                PENDING_CREATE.clone_into(&mut pause.reason);
+            }
+            Step::Sleep(pause).progress()
+        });
         let is_stale = |fault: &StackFault| fault.diagnosis.kind == Kind::StaleCredentials;
         let credentials = faults.iter().any(is_stale);
         let refresh = self
             .approval
             .as_ref()
             .is_some_and(ApprovedPreview::needs_a_read);
-        let retry = faults.iter().all(|it| it.stop.is_none()).then(|| NextRun {
-            pause,
-            credentials,
-            refresh,
-            run_program: credentials || refresh,
-            replace: self.approval.as_ref().map(ApprovedPreview::replacements),
-        });
+        let retry = faults
+            .iter()
+            .all(|it| it.stop.is_none())
+            .then(|| StackRetry {
+                sleep,
+                credentials: Step::RefreshCredentials.progress().filter(|_| credentials),
+                refresh,
+                run_program: credentials || refresh,
+                replace: self.approval.as_ref().map(ApprovedPreview::replacements),
+            });
         Review {
             faults,
             retry,

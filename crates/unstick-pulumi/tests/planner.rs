@@ -211,7 +211,13 @@ fn a_dynamic_provider_is_run_again_only_for_credentials_and_not_for_ever() {
         true,
         "unstick: partial (credentials, stale_credentials): stale",
     );
-    assert!(judge(&mut planner, &stale).retry.unwrap().credentials);
+    assert!(
+        judge(&mut planner, &stale)
+            .retry
+            .unwrap()
+            .credentials
+            .is_some()
+    );
     assert!(preview(&mut planner, &[dynamic("update")]).is_empty());
     assert_eq!(preview(&mut planner, &[create]).len(), 1);
     assert!((0..5).any(|_| judge(&mut planner, &stale).retry.is_none()));

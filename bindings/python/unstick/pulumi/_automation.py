@@ -102,7 +102,9 @@ class _Command(Generic[R]):
 
     def _check_state(self) -> _Retry | None:
         pending = pending_steps(self.stack)
-        return self._retry_or_raise(self._planner.review_state(self._rules, self._clock._now(), pending))
+        return self._retry_or_raise(
+            self._planner.review_state(self._rules, self._clock._now(), pending)
+        )
 
     def _preview(self) -> _Retry | None:
         accepted = inspect.signature(self.preview).parameters.keys() - _NOT_FOR_PREVIEWS
@@ -141,16 +143,14 @@ class _Command(Generic[R]):
             raise StackError([], ["the preview was not approved"])
 
     def _prepare(self, retry: _Retry) -> None:
-        if pause := retry["pause"]:
-            facts = {key: pause[key] for key in ("kind", "seconds", "waited", "limit")}
-            progress = f"{pause['waited']:.0f}s of at most {pause['limit']:.0f}s"
-            self._report("sleep", f"waiting for {pause['reason']} ({progress})", **facts)
-            self._clock._sleep(pause["seconds"])
+        if sleep := retry["sleep"]:
+            self._report(**sleep)
+            self._clock._sleep(sleep["seconds"])
         # A preview hides secrets and leaves out default providers, so it can miss such a change.
         if departures := self._planner.review_config(self._read_config()):
             raise StackError(self._faults, departures) from self._error
         if retry["credentials"] and self.refresh_credentials is not None:
-            self._report("refresh_credentials", "refreshing credentials", kind="stale_credentials")
+            self._report(**retry["credentials"])
             self.refresh_credentials()
             self._planner.approve_config(self._read_config())
         if retry["run_program"]:

@@ -84,9 +84,7 @@ class Session:
     def refresh(self) -> State | None:
         task = self._task("read")
         try:
-            if (task == "find" and not self._adopt()) or not (
-                task == "warn" or self._exists()
-            ):
+            if (task == "find" and not self._adopt()) or not (task == "warn" or self._exists()):
                 return None
         except BaseException as error:
             return self._fail("read", error)

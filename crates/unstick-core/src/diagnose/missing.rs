@@ -32,10 +32,10 @@ static BUILTIN: LazyLock<Vec<AbsenceSigns>> =
     LazyLock::new(|| builtin_tables(include_str!(concat!(env!("OUT_DIR"), "/absence.json"))));
 
 /// One list of signs, from the built-in packs and from users' `packs`.
-fn signs<'a>(
-    packs: &'a [Arc<AbsenceSigns>],
+fn signs(
+    packs: &[Arc<AbsenceSigns>],
     list: fn(&AbsenceSigns) -> &Vec<String>,
-) -> impl Iterator<Item = &'a String> {
+) -> impl Iterator<Item = &String> {
     BUILTIN
         .iter()
         .chain(packs.iter().map(Arc::as_ref))

@@ -3,7 +3,7 @@
 use super::errors::NumberedError;
 use super::machine::{GoalState, NextStep, Operation, Task};
 use super::record::Sent;
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Goal, Observation, Stop};
 use crate::diagnose::Absence;
 use crate::{Diagnosis, Failure, Kind, Op, Rules};
@@ -55,7 +55,7 @@ impl Operation {
     }
 }
 
-impl Shared {
+impl SharedState {
     pub(super) fn absence(&self, rules: &Rules, failure: &Failure) -> Absence {
         let resource = self.spec.resource.as_deref();
         rules.absence(failure, resource, self.record.id.as_deref())

@@ -3,13 +3,13 @@
 use super::errors::LastError;
 use super::machine::{NextStep, Task};
 use super::record::Sent;
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Goal, Observation, Stop};
 use crate::{Diagnosis, Intent, Kind, Phase, Rules};
 
 const UNSAFE: &str = "with no unique name or idempotency token, another create could make a second";
 
-impl Shared {
+impl SharedState {
     pub(super) fn start_create(&mut self) -> NextStep {
         if self.record.sent == Sent::Settled && !self.spec.can.read {
             return self.done();

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::drain::Drains;
 use super::machine::{NextStep, Task};
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Goal, Stop};
 use crate::diagnose::Absence;
 use crate::{Decision, Diagnosis, Intent, Kind, Phase, Rules, Verdict};
@@ -65,7 +65,7 @@ fn is_stuck(verdict: Verdict) -> bool {
 impl Deletion {
     pub(super) fn on_read(
         &mut self,
-        shared: &mut Shared,
+        shared: &mut SharedState,
         rules: &Rules,
         task: Task,
         exists: bool,
@@ -90,7 +90,11 @@ impl Deletion {
         task == Task::AwaitGone || self.under_way || delete_agrees
     }
 
-    pub(super) fn on_failed(&mut self, shared: &mut Shared, diagnosis: &Diagnosis) -> NextStep {
+    pub(super) fn on_failed(
+        &mut self,
+        shared: &mut SharedState,
+        diagnosis: &Diagnosis,
+    ) -> NextStep {
         self.last_refusal =
             matches!(diagnosis.kind, Kind::Busy | Kind::FailedState).then_some(Refusal::State);
         self.may_have_landed |= diagnosis.kind == Kind::Transient;
@@ -110,7 +114,7 @@ impl Deletion {
         }
     }
 
-    pub(super) fn on_not_found(&mut self, shared: &mut Shared, absence: Absence) -> NextStep {
+    pub(super) fn on_not_found(&mut self, shared: &mut SharedState, absence: Absence) -> NextStep {
         self.last_refusal = Some(Refusal::NotFound(absence));
         if absence == Absence::NotShown {
             let why = "the delete found something else to be missing, such as a parent or the API's address";
@@ -125,7 +129,7 @@ impl Deletion {
         }
     }
 
-    fn on_inspected(&mut self, shared: &mut Shared, rules: &Rules, exists: bool) -> NextStep {
+    fn on_inspected(&mut self, shared: &mut SharedState, rules: &Rules, exists: bool) -> NextStep {
         let refusal = self.last_refusal.take();
         let refused = refusal == Some(Refusal::State);
         let not_found = matches!(refusal, Some(Refusal::NotFound(_)));
@@ -191,7 +195,7 @@ impl Deletion {
         }
     }
 
-    fn on_stuck(&mut self, shared: &mut Shared, verdict: Verdict, refused: bool) -> NextStep {
+    fn on_stuck(&mut self, shared: &mut SharedState, verdict: Verdict, refused: bool) -> NextStep {
         self.failed_tries.futile += u32::from(refused);
         if self.failed_tries.are_exhausted() {
             if std::mem::take(&mut self.may_have_landed) {
@@ -206,7 +210,7 @@ impl Deletion {
     }
 
     /// The cloud accepted the delete, yet the resource is at rest again.
-    fn on_undone(&mut self, shared: &mut Shared, phase: Phase) -> NextStep {
+    fn on_undone(&mut self, shared: &mut SharedState, phase: Phase) -> NextStep {
         self.under_way = true;
         // Some APIs show no state while they delete, so an unchanged state is no reason to give up.
         if !shared.watch.moved && phase != Phase::Failed {
@@ -231,7 +235,7 @@ impl Deletion {
     }
 }
 
-impl Shared {
+impl SharedState {
     pub(super) fn give_up(&mut self) -> NextStep {
         let why = format!(
             "the delete was sent {} times, and the resource stays in state {}, which waiting will not change",

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::delete::Deletion;
 use super::machine::{NextStep, Task};
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Event, Observation, Stop};
 use crate::{Diagnosis, Intent, Kind, Op, Phase, Rules};
 
@@ -34,7 +34,7 @@ pub(super) struct Drains {
 impl Deletion {
     pub(super) fn on_drain_answered(
         &mut self,
-        shared: &mut Shared,
+        shared: &mut SharedState,
         rules: &Rules,
         event: Event,
     ) -> NextStep {
@@ -52,7 +52,7 @@ impl Deletion {
 
     pub(super) fn on_listing_answered(
         &mut self,
-        shared: &mut Shared,
+        shared: &mut SharedState,
         rules: &Rules,
         event: Event,
     ) -> NextStep {
@@ -67,7 +67,7 @@ impl Deletion {
     }
 
     /// `certain` says that the delete was refused or undone, and did not merely fail to show.
-    pub(super) fn unblock(&mut self, shared: &mut Shared, certain: bool) -> NextStep {
+    pub(super) fn unblock(&mut self, shared: &mut SharedState, certain: bool) -> NextStep {
         self.drains.unexplained = certain;
         if shared.spec.can.dependents {
             NextStep::Do(Task::ListDependents)
@@ -77,7 +77,7 @@ impl Deletion {
     }
 
     /// Retries the listing while its error can heal, and then goes on without it.
-    fn on_listing_failed(&mut self, shared: &mut Shared, diagnosis: Diagnosis) -> NextStep {
+    fn on_listing_failed(&mut self, shared: &mut SharedState, diagnosis: Diagnosis) -> NextStep {
         let (kind, blocked) = (diagnosis.kind, shared.errors.last.clone());
         let error = shared.errors.number(diagnosis);
         if kind.healable() {
@@ -92,7 +92,7 @@ impl Deletion {
     }
 
     /// No dependent is listed, so only the delete's own answer can justify a drain.
-    fn drain_unlisted(&mut self, shared: &mut Shared) -> NextStep {
+    fn drain_unlisted(&mut self, shared: &mut SharedState) -> NextStep {
         if self.failed_tries.are_exhausted() {
             return shared.give_up();
         }
@@ -105,7 +105,7 @@ impl Deletion {
     }
 
     /// Sends the delete again after a pause, when nothing can be done about what blocks it.
-    fn try_when_unblocked(&mut self, shared: &mut Shared) -> NextStep {
+    fn try_when_unblocked(&mut self, shared: &mut SharedState) -> NextStep {
         let reason = format!("{} to go away", shared.blocker_names());
         if std::mem::take(&mut self.drains.needs_pause) {
             return shared.wait_without_progress(Kind::InUse, reason, Task::Inspect);
@@ -118,7 +118,7 @@ impl Deletion {
     }
 
     /// Starts the count of drains and the patience afresh if a drained blocker has gone.
-    fn note_progress(&mut self, shared: &mut Shared) {
+    fn note_progress(&mut self, shared: &mut SharedState) {
         let (drains, blockers) = (&mut self.drains, &shared.observed.blockers);
         let some_left = drains.last.iter().any(|it| !blockers.contains(it));
         let fewer = blockers.len() < drains.last.len();
@@ -132,7 +132,7 @@ impl Deletion {
     }
 
     /// What a drain removed can take a while to leave, so the next drain waits its turn.
-    fn may_drain(&self, shared: &Shared) -> bool {
+    fn may_drain(&self, shared: &SharedState) -> bool {
         let drains = &self.drains;
         let in_time = shared.elapsed < shared.spec.deadline();
         let due = drains
@@ -141,7 +141,7 @@ impl Deletion {
         shared.spec.can.drain && drains.idle < MAX_IDLE_DRAINS && due
     }
 
-    fn on_drained(&mut self, shared: &mut Shared) -> NextStep {
+    fn on_drained(&mut self, shared: &mut SharedState) -> NextStep {
         let drains = &mut self.drains;
         drains.idle += 1;
         drains.ended_at = Some(shared.elapsed);
@@ -159,7 +159,7 @@ impl Deletion {
 
     fn on_dependents(
         &mut self,
-        shared: &mut Shared,
+        shared: &mut SharedState,
         rules: &Rules,
         dependents: &[Observation],
     ) -> NextStep {
@@ -225,7 +225,7 @@ impl Deletion {
     }
 }
 
-impl Shared {
+impl SharedState {
     fn blocker_names(&self) -> String {
         let blockers = &self.observed.blockers;
         match blockers.split_at_checked(NAMED) {

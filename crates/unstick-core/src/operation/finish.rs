@@ -2,12 +2,12 @@
 
 use super::machine::NextStep;
 use super::record::Sent;
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Goal, Outcome, Status, Stop};
 
 const RESENT: &str = "the SDK resent the create after a try that may have taken effect, so look for a second resource";
 
-impl Shared {
+impl SharedState {
     pub(super) fn done(&mut self) -> NextStep {
         let summary = match self.spec.goal {
             Goal::Call => "the call succeeded",

@@ -4,7 +4,7 @@ use super::errors::NumberedError;
 use super::machine::{NextStep, Task};
 use super::record::Sent;
 use super::schedule::{RetryBudget, obstacle_interval, poll_interval};
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Goal, Pause, Stop};
 use crate::{Diagnosis, Effect, Failure, Kind, Op, Rules};
 
@@ -53,7 +53,7 @@ fn waiting_for(kind: Kind) -> &'static str {
     }
 }
 
-impl Shared {
+impl SharedState {
     pub(super) fn on_plain_call_failed(&mut self, diagnosis: &Diagnosis) -> NextStep {
         if !diagnosis.healable {
             self.permanent()

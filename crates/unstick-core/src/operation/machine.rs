@@ -4,7 +4,7 @@ use super::delete::Deletion;
 use super::heal::changes;
 use super::record::{Record, Sent};
 use super::requests::SeenRequest;
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Event, Goal, OperationError, Outcome, Pause, Spec, Step, Stop};
 use crate::Rules;
 
@@ -58,7 +58,7 @@ pub(super) enum GoalState {
 /// One create, update, delete, wait or plain call, on its way to its end.
 #[derive(Debug, Clone)]
 pub struct Operation {
-    pub(super) shared: Shared,
+    pub(super) shared: SharedState,
     pub(super) goal: GoalState,
     /// The step that the driver is carrying out.
     outstanding: Option<NextStep>,
@@ -83,7 +83,7 @@ impl Operation {
             Goal::WaitReady => GoalState::WaitReady,
             Goal::WaitGone => GoalState::WaitGone { was_seen: false },
         };
-        let shared = Shared::new(spec);
+        let shared = SharedState::new(spec);
         Ok(Self {
             saved: shared.record.clone(),
             shared,

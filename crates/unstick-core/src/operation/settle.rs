@@ -3,11 +3,11 @@
 use super::errors::NumberedError;
 use super::machine::{NextStep, Task};
 use super::record::digest;
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Goal, Observation, Stop};
 use crate::{Decision, Intent, Kind, Phase, Rules, Verdict};
 
-impl Shared {
+impl SharedState {
     pub(super) fn on_awaiting_ready(
         &mut self,
         rules: &Rules,

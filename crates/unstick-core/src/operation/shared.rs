@@ -9,7 +9,7 @@ use crate::{Intent, Op, Rules, Verdict};
 
 /// The state that all goals share. The module of each goal adds its transitions as methods.
 #[derive(Debug, Clone)]
-pub(super) struct Shared {
+pub(super) struct SharedState {
     pub spec: Spec,
     /// The facts that a checkpoint stores.
     pub record: Record,
@@ -45,7 +45,7 @@ pub(super) struct StateWatch {
     pub moved: bool,
 }
 
-impl Shared {
+impl SharedState {
     pub fn new(spec: Spec) -> Self {
         Self {
             record: Record::new(&spec),

@@ -2,14 +2,14 @@
 
 use super::machine::{NextStep, Task};
 use super::record::{Sent, digest};
-use super::shared::Shared;
+use super::shared::SharedState;
 use super::{Observation, Stop};
 use crate::{Decision, Diagnosis, Intent, Kind, Phase, Rules};
 
 const UNSAFE: &str = "it is not declared idempotent, so it is not sent again";
 const SETTLED: &str = "the checkpoint is of an update that has ended; remove it to send another";
 
-impl Shared {
+impl SharedState {
     pub(super) fn start_update(&mut self) -> NextStep {
         match self.record.sent {
             Sent::No => NextStep::Do(self.first_task()),
