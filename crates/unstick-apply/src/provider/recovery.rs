@@ -87,8 +87,8 @@ enum Case {
 enum Stage {
     Configuring,
     /// Looking for what a lost create made.
-    ProbeResult(Probe),
-    /// ProbeResult out whether reads can see the values that an earlier update changed.
+    Searching(Probe),
+    /// ProbeResult out whether reads can see the values that an update changed.
     Rereading(Probe, Vec<String>),
     /// Waiting for the object to be ready. There is no probe while the operation sleeps.
     Settling(Box<Operation>, Object, Option<Probe>),
@@ -170,7 +170,7 @@ impl Recovery {
                 return self.settle(rules, now, operation.clone(), object.clone(), Event::Ok);
             }
             (
-                Stage::ProbeResult(probe)
+                Stage::Searching(probe)
                 | Stage::Rereading(probe, _)
                 | Stage::Settling(_, _, Some(probe))
                 | Stage::Confirming(probe),
@@ -194,7 +194,7 @@ impl Recovery {
             }
         };
         match stage {
-            Stage::ProbeResult(_) => self.on_found(rules, now, finding),
+            Stage::Searching(_) => self.on_found(rules, now, finding),
             Stage::Rereading(_, paths) => self.on_reread(rules, now, &paths, finding),
             Stage::Settling(operation, object, _) => {
                 self.on_observed(rules, now, operation, object, finding)
@@ -221,7 +221,7 @@ impl Recovery {
         match &self.case {
             Case::Lost(_) => {
                 let probe = Probe::patient(Aim::Find(self.target.call.planned()));
-                self.enter(rules, now, Stage::ProbeResult(probe))
+                self.enter(rules, now, Stage::Searching(probe))
             }
             Case::Refused if self.diagnosis.kind == Kind::AlreadyExists => {
                 unverified("its name was taken, so what state now holds may be somebody else's")
@@ -230,26 +230,40 @@ impl Recovery {
                 unverified("its create was refused, so what state now holds may be somebody else's")
             }
             Case::Tainted(_) if !self.may_keep(rules) => unverified(INCOMPLETE),
-            Case::Tainted(object) | Case::Update(object) => {
-                self.wait_for(rules, now, object.clone())
+            Case::Update(prior) if self.diagnosis.kind != Kind::WaitTimeout => {
+                let planned = self.target.call.planned();
+                let mut paths = self.target.call.changes();
+                paths.retain(|path| !is_blank(pointed(&planned, path)));
+                self.reread(rules, now, &prior.clone(), paths)
+            }
+            Case::Tainted(_) | Case::Update(_) => self.check_health(rules, now),
+            // Cloud and state are where they were, so a plan shows whatever is left to do.
+            Case::Earlier(object, note) if note.is_undone(&object.values()) => {
+                RecoveryStep::Finish(Recovered::Ready)
             }
             Case::Earlier(object, note) => {
-                let values = object.values();
-                // Cloud and state are where they were, so a plan shows whatever is left to do.
-                if note.is_undone(&values) {
-                    return RecoveryStep::Finish(Recovered::Ready);
-                }
-                let mut paths = note.changed.clone();
-                paths.retain(|path| !is_blank(pointed(&values, path)));
-                match object.without(&paths) {
-                    _ if paths.is_empty() => self.check_health(rules, now),
-                    Some(emptied) => {
-                        let probe = Probe::patient(Aim::Read(emptied));
-                        self.enter(rules, now, Stage::Rereading(probe, paths))
-                    }
-                    None => unverified("its values cannot be read"),
-                }
+                self.reread(rules, now, &object.clone(), note.changed.clone())
             }
+        }
+    }
+
+    /// Finds out whether a read can see the values at `paths`. If not, no wait can verify them.
+    fn reread(
+        &mut self,
+        rules: &Rules,
+        now: f64,
+        object: &Object,
+        mut paths: Vec<String>,
+    ) -> RecoveryStep {
+        let values = object.values();
+        paths.retain(|path| !is_blank(pointed(&values, path)));
+        match object.without(&paths) {
+            _ if paths.is_empty() => self.check_health(rules, now),
+            Some(emptied) => {
+                let probe = Probe::patient(Aim::Read(emptied));
+                self.enter(rules, now, Stage::Rereading(probe, paths))
+            }
+            None => unverified("its values cannot be read"),
         }
     }
 
@@ -304,13 +318,15 @@ impl Recovery {
         paths: &[String],
         finding: ProbeResult,
     ) -> RecoveryStep {
-        let ProbeResult::Present(fresh, _) = finding else {
-            return unanswered(finding);
+        let fresh = match finding {
+            ProbeResult::Present(fresh, _) => fresh.values(),
+            // The provider may need those values to read at all. The wait makes reads of its own.
+            _ if matches!(self.case, Case::Update(_)) => return self.check_health(rules, now),
+            other => return unanswered(other),
         };
-        let fresh = fresh.values();
         match paths.iter().find(|path| is_blank(pointed(&fresh, path))) {
             Some(path) => unverified(&format!(
-                "state has the new value of `{}`, but no read can show that the cloud has it; change that setting again to send it again",
+                "no read can show whether the cloud has the new value of `{}`; change that setting again to send it again",
                 attribute_of(path)
             )),
             None => self.check_health(rules, now),
@@ -319,10 +335,13 @@ impl Recovery {
 
     fn check_health(&mut self, rules: &Rules, now: f64) -> RecoveryStep {
         match &self.case {
-            Case::Earlier(object, note) if note.health != Health::NotInQuestion => {
+            Case::Earlier(_, note) if note.health == Health::NotInQuestion => {
+                RecoveryStep::Finish(Recovered::Ready)
+            }
+            Case::Earlier(object, _) | Case::Tainted(object) | Case::Update(object) => {
                 self.wait_for(rules, now, object.clone())
             }
-            _ => RecoveryStep::Finish(Recovered::Ready),
+            Case::Lost(_) | Case::Refused => unverified(INCOMPLETE),
         }
     }
 
