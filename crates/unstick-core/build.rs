@@ -72,10 +72,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         out.join("builtin_sets.rs"),
         format!("&{:?}", Vec::from_iter(&compiler.sets)),
     )?;
-    fs::write(
-        out.join("builtin_index.rs"),
-        index_source(&compiler.finish()),
-    )?;
+    let index = compiler.finish();
+    fs::write(out.join("builtin_index.rs"), index_source(&index))?;
+    fs::write(out.join("builtin_written.rs"), written_source(&index))?;
     Ok(())
 }
 
@@ -120,7 +119,7 @@ fn rule_source(rule: &Rule) -> String {
     format!(
         "Rule {{ id: Borrowed({:?}), kind: Kind::{:?}, tier: {}, priority: None, overrules: None, \
          effect: {}, refuses_request: {}, engine_error: {}, ops: {}, not_ops: {}, needs_with: {}, \
-         remedy: Borrowed({:?}), written: {} }}",
+         remedy: Borrowed({:?}), written: None }}",
         rule.id,
         rule.kind,
         variant("Tier", rule.tier),
@@ -131,10 +130,15 @@ fn rule_source(rule: &Rule) -> String {
         slice(&rule.not_ops, |op| format!("Op::{op:?}")),
         rule.needs_with,
         rule.remedy,
-        slice(&rule.written, |(key, text)| format!(
-            "({key:?}, Borrowed({text:?}))"
-        )),
     )
+}
+
+fn written_source(index: &Index) -> String {
+    let entries = index.rules.iter().map(|rule| {
+        let written = rule.written.as_deref().unwrap_or_default();
+        format!("({:?}, &{written:?})", rule.id)
+    });
+    format!("&[{}]", Vec::from_iter(entries).join(",\n"))
 }
 
 fn variant(enumeration: &str, value: Option<impl Debug>) -> String {

@@ -44,6 +44,26 @@ static BUILTIN: Index = {
     include!(concat!(env!("OUT_DIR"), "/builtin_index.rs"))
 };
 
+/// The patterns and example of each built-in rule, by id. Only listings need them, so they are
+/// apart from [`BUILTIN`], and a program that lists no rules does not carry them.
+static BUILTIN_WRITTEN: &[(&str, &[(&str, &str)])] =
+    include!(concat!(env!("OUT_DIR"), "/builtin_written.rs"));
+
+impl Rule {
+    /// What the pack has under `phrases`, `codes`, `statuses`, `with`, `unless` or `example`.
+    pub fn written(&self, key: &str) -> impl Iterator<Item = &str> {
+        let entries: Vec<(&str, &str)> = match &self.written {
+            Some(own) => own.iter().map(|(key, text)| (*key, &**text)).collect(),
+            None => {
+                let found = BUILTIN_WRITTEN.iter().find(|(id, _)| *id == self.id);
+                found.map_or(Vec::new(), |(_, entries)| entries.to_vec())
+            }
+        };
+        let under_key = entries.into_iter().filter(move |(found, _)| *found == key);
+        under_key.map(|(_, text)| text)
+    }
+}
+
 /// A compiler for a user's pack, which may use the built-in word sets.
 pub(crate) fn compiler() -> Compiler {
     Compiler::with_sets(include!(concat!(env!("OUT_DIR"), "/builtin_sets.rs")))

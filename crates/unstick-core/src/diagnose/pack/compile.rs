@@ -95,7 +95,7 @@ impl Compiler {
             not_ops: def.not_ops.clone().into(),
             needs_with: !def.with.is_empty(),
             remedy: def.remedy.get_ref().clone().into(),
-            written: written(def).into(),
+            written: Some(written(def)),
         });
         Ok(())
     }

@@ -32,15 +32,8 @@ pub struct Rule {
     pub(crate) needs_with: bool,
     /// One line that a person can act on.
     pub remedy: Cow<'static, str>,
-    pub(crate) written: Cow<'static, [(&'static str, Cow<'static, str>)]>,
-}
-
-impl Rule {
-    /// What the pack has under `phrases`, `codes`, `statuses`, `with`, `unless` or `example`.
-    pub fn written(&self, key: &str) -> impl Iterator<Item = &str> {
-        let entries = self.written.iter().filter(move |(found, _)| *found == key);
-        entries.map(|(_, text)| &**text)
-    }
+    /// Its patterns and example, each after its key. A built-in rule's are in a table of their own.
+    pub(crate) written: Option<Vec<(&'static str, Cow<'static, str>)>>,
 }
 
 /// The trie's roots.
