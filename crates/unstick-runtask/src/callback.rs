@@ -1,7 +1,8 @@
 //! A task's result, within the limits of HashiCorp's schema for it.
 
 use super::markdown::{code, line, prose};
-use super::{Error, count, quoted};
+use super::{Error, count};
+use serde_json::{Value, json};
 use unstick_check::{self as check, Finding, Report, Severity};
 
 const MOST_OUTCOMES: usize = 250;
@@ -19,8 +20,7 @@ pub struct Callback {
     pub message: String,
     /// The line for a result without outcomes, which has to name the findings itself.
     bare_message: String,
-    /// Each is JSON.
-    outcomes: Vec<String>,
+    outcomes: Vec<Value>,
 }
 
 impl Callback {
@@ -86,24 +86,21 @@ impl Callback {
         if self.outcomes.is_empty() {
             return self.bare_body();
         }
-        let outcomes = self.outcomes.join(",");
-        self.document(
-            &self.message,
-            &format!(r#","relationships":{{"outcomes":{{"data":[{outcomes}]}}}}"#),
-        )
+        json!({ "data": {
+            "type": "task-results",
+            "attributes": { "status": self.status(), "message": self.message },
+            "relationships": { "outcomes": { "data": self.outcomes } },
+        } })
+        .to_string()
     }
 
     /// The body without outcomes, for a host that has refused them.
     pub fn bare_body(&self) -> String {
-        self.document(&self.bare_message, "")
-    }
-
-    fn document(&self, message: &str, rest: &str) -> String {
-        let status = self.status();
-        let message = quoted(message);
-        format!(
-            r#"{{"data":{{"type":"task-results","attributes":{{"status":"{status}","message":{message}}}{rest}}}}}"#
-        )
+        json!({ "data": {
+            "type": "task-results",
+            "attributes": { "status": self.status(), "message": self.bare_message },
+        } })
+        .to_string()
     }
 }
 
@@ -132,7 +129,7 @@ fn description(finding: &Finding) -> String {
     }
 }
 
-fn outcome(finding: &Finding) -> String {
+fn outcome(finding: &Finding) -> Value {
     let mut body = String::new();
     if !finding.address.is_empty() {
         body += &format!("**What:** {}\n\n", code(&finding.address, LONGEST_NAME));
@@ -146,13 +143,17 @@ fn outcome(finding: &Finding) -> String {
     if finding.fixable {
         body += "\n\n`unstick check --fix` can rewrite this.";
     }
-    let id = quoted(&line(finding.check, LONGEST_ID));
-    let (description, body) = (quoted(&description(finding)), quoted(&body));
-    let (label, level) = match finding.severity {
-        Severity::Error => ("Error", "error"),
-        Severity::Warning => ("Warning", "warning"),
+    let label = match finding.severity {
+        Severity::Error => "Error",
+        Severity::Warning => "Warning",
     };
-    format!(
-        r#"{{"type":"task-result-outcomes","attributes":{{"outcome-id":{id},"description":{description},"body":{body},"tags":{{"Severity":[{{"label":"{label}","level":"{level}"}}]}}}}}}"#
-    )
+    json!({
+        "type": "task-result-outcomes",
+        "attributes": {
+            "outcome-id": line(finding.check, LONGEST_ID),
+            "description": description(finding),
+            "body": body,
+            "tags": { "Severity": [{ "label": label, "level": finding.severity }] },
+        },
+    })
 }

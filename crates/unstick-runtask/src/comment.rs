@@ -2,8 +2,9 @@
 //! run's page shows anyway.
 
 use super::advice::{Advice, Import};
+use super::count;
 use super::markdown::{code, prose};
-use super::{count, quoted};
+use serde_json::json;
 use unstick_logs::LogGroup;
 
 /// How every comment starts, and how an earlier one is known.
@@ -33,8 +34,7 @@ pub(super) fn body(applied: bool, advice: Advice, groups: &[LogGroup]) -> String
     if groups.len() > MOST_GROUPS {
         text += "\n\nThere are more; `unstick explain` on the log lists them all.";
     }
-    let text = quoted(&text);
-    format!(r#"{{"data":{{"type":"comments","attributes":{{"body":{text}}}}}}}"#)
+    json!({ "data": { "type": "comments", "attributes": { "body": text } } }).to_string()
 }
 
 fn describe(group: &LogGroup, applied: bool) -> String {

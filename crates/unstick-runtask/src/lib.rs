@@ -58,11 +58,6 @@ fn items_at<'a>(json: &'a Value, pointer: &str) -> &'a [Value] {
     items.map_or(&[], Vec::as_slice)
 }
 
-/// `text` as a JSON string. Bodies are written by hand, since serialisers cost the WASM its size.
-fn quoted(text: &str) -> String {
-    serde_json::to_string(text).unwrap_or_default()
-}
-
 fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
