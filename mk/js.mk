@@ -9,15 +9,6 @@ JS_TOOLS := $(JS)/node_modules/.package-lock.json
 JS_WASM := $(JS)/generated/unstick_bg.wasm
 # `make js WASM_PROFILE=dev` builds in seconds, but is several times the size.
 WASM_PROFILE ?= wasm
-CARGO_dev := cargo build
-# Rebuilding the standard library for size, with no panic messages, saves a tenth of the module.
-# The flags are unstable, which the pinned toolchain makes safe.
-CARGO_wasm := RUSTC_BOOTSTRAP=1 \
-  RUSTFLAGS="-Zunstable-options -Cpanic=immediate-abort -Csymbol-mangling-version=v0" cargo build \
-  -Zbuild-std=std,panic_abort -Zbuild-std-features=optimize_for_size
-# Chosen for the gzipped size: like code stays alike, and lies together.
-WASM_OPT := -Oz --skip-pass=inlining-optimizing --skip-pass=memory-packing \
-  --reorder-functions-by-name --strip-debug --strip-producers
 RAW_WASM := target/wasm32-unknown-unknown/$(WASM_PROFILE:dev=debug)/unstick_js.wasm
 RUNTIMES := $(CURDIR)/.tools/js-runtimes
 OLDEST_NODE := $(CURDIR)/.tools/node20
@@ -47,7 +38,7 @@ $(OLDEST_NODE)/.ready: | $(TOOLS)
 	touch "$@"
 
 js-wasm: $(TOOLS)
-	$(CARGO_$(WASM_PROFILE)) --locked --package unstick-js --target wasm32-unknown-unknown \
+	cargo build --locked --package unstick-js --target wasm32-unknown-unknown \
 	  --profile $(WASM_PROFILE)
 	mkdir -p $(JS)/generated
 	cmp -s $(RAW_WASM) $(JS)/generated/raw.wasm || cp $(RAW_WASM) $(JS)/generated/raw.wasm
@@ -55,8 +46,8 @@ js-wasm: $(TOOLS)
 $(JS)/generated/raw.wasm: js-wasm ;
 
 $(JS_WASM): $(JS)/generated/raw.wasm $(BINDGEN)
-	wasm-bindgen --target no-modules --out-dir $(@D) --out-name unstick $<
-	$(if $(filter wasm,$(WASM_PROFILE)),wasm-opt $(WASM_OPT) -o $@ $@)
+	wasm-bindgen --target no-modules --out-dir $(@D) --out-name unstick $< \
+	  $(if $(filter wasm,$(WASM_PROFILE)),--remove-name-section)
 
 js: $(JS_WASM) $(JS_TOOLS) ## Build the npm package in bindings/js
 	node $(JS)/build.js

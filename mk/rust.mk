@@ -5,7 +5,8 @@ dist: dist-cli
 
 # What is handed to others names no directory of the machine that built it.
 REMAP := --remap-path-prefix=$(or $(CARGO_HOME),$(HOME)/.cargo)=cargo\0037--remap-path-prefix=$(CURDIR)=.
-dist-cli dist-python: export CARGO_ENCODED_RUSTFLAGS := $(shell printf %b '$(REMAP)')
+REMAP := $(REMAP)\0037--remap-path-prefix=$(or $(realpath $(ENV)),$(ENV))=tools
+dist-cli dist-python js-wasm: export CARGO_ENCODED_RUSTFLAGS := $(shell printf %b '$(REMAP)')
 
 cli: $(TOOLS)
 	cargo build --locked

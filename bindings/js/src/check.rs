@@ -1,11 +1,32 @@
 //! The checks of a configuration and a plan.
 
-use unstick_check::{self as check, Configuration, Input, Loader, PlanReader};
-use unstick_core::config::Config;
+use serde::Serialize;
+use tsify::{Ts, Tsify};
+use unstick_check::{
+    self as check, Configuration, Finding, Fix, Input, Loader, PlanReader, Report,
+};
+use unstick_core::config::{CheckOverrides, Config};
 use wasm_bindgen::prelude::*;
 
-use crate::convert::{Answer, from_json, refuse, to_json};
+use crate::boundary::{Answer, from_js, refuse, to_js};
 use crate::rules::Rules;
+
+/// The result of a check.
+#[derive(Serialize, Tsify)]
+pub struct CheckResult {
+    #[serde(flatten)]
+    report: Report,
+    /// Whether any finding is at least as severe as `failOn`.
+    fails: bool,
+}
+
+/// What an unstick.toml says of checks.
+#[derive(Serialize, Tsify)]
+pub struct CheckSettings {
+    overrides: CheckOverrides,
+    /// The paths of its rule packs.
+    packs: Vec<String>,
+}
 
 #[wasm_bindgen]
 extern "C" {
@@ -30,33 +51,47 @@ pub fn find_settings(ancestors: &Ancestors, count: usize) -> Option<usize> {
     Config::find(0..count, |depth, name| ancestors.holds(*depth, name))
 }
 
-/// The findings of a `Report`, as SARIF.
+/// Findings as SARIF.
 #[wasm_bindgen]
-pub fn to_sarif(findings: &str) -> Answer<String> {
-    let report = check::Report {
-        findings: from_json(findings)?,
-        ..check::Report::default()
+pub fn to_sarif(findings: Vec<Ts<Finding>>) -> Answer<String> {
+    let report = Report {
+        findings: findings.into_iter().map(from_js).collect::<Answer<_>>()?,
+        ..Report::default()
     };
     Ok(report.to_sarif())
 }
 
-/// `Overrides` laid over each other in turn.
-fn options(overrides: &str) -> Answer<check::Options> {
+/// Lays each of `overrides` over those before it.
+fn options(overrides: Vec<Ts<CheckOverrides>>) -> Answer<check::Options> {
     let mut options = check::Options::default();
-    for each in from_json::<Vec<_>>(overrides)? {
-        options.overlay(each);
+    for each in overrides {
+        options.overlay(from_js(each)?);
     }
     Ok(options)
 }
 
-/// The `[ignore, ignore_at, fail_on, rules]` of an unstick.toml, for the module in `root`.
+/// Reads an unstick.toml for the module in `root`.
 #[wasm_bindgen]
-pub fn settings(file: &str, text: &str, home: &str, root: String, paths: &Paths) -> Answer<String> {
+pub fn settings(
+    file: &str,
+    text: &str,
+    home: &str,
+    root: String,
+    paths: &Paths,
+) -> Answer<Ts<CheckSettings>> {
     let Config {
         mut check, rules, ..
     } = Config::parse(file, text).map_err(refuse)?;
     check::rebase_ignored_paths(&mut check, home, &[root], |path| paths.real_path(path));
-    to_json(&(check.ignore, check.ignore_at, check.fail_on, rules))
+    let overrides = CheckOverrides {
+        ignore: check.ignore,
+        ignore_at: check.ignore_at,
+        fail_on: Some(check.fail_on),
+    };
+    to_js(&CheckSettings {
+        overrides,
+        packs: rules,
+    })
 }
 
 /// Gathers a configuration, a plan or both, and checks them.
@@ -122,21 +157,25 @@ impl Checker {
         reader.push(chunk).map_err(refuse)
     }
 
-    /// The `Fix` under a list of `Overrides`.
-    pub fn fix(&self, overrides: &str) -> Answer<String> {
+    /// The rewrites of the configuration.
+    pub fn fix(&self, overrides: Vec<Ts<CheckOverrides>>) -> Answer<Ts<Fix>> {
         let configuration = self
             .configuration
             .as_ref()
             .ok_or("found no configuration")?;
-        to_json(&check::fix(
+        to_js(&check::fix(
             configuration,
             &self.rules,
             &options(overrides)?,
         ))
     }
 
-    /// The `Report` under a list of `Overrides`, and whether it fails them, as a pair.
-    pub fn finish(&mut self, overrides: &str, now: f64) -> Answer<String> {
+    /// Checks what it has been given; `now` is in seconds since the Unix epoch.
+    pub fn finish(
+        &mut self,
+        overrides: Vec<Ts<CheckOverrides>>,
+        now: f64,
+    ) -> Answer<Ts<CheckResult>> {
         let options = options(overrides)?;
         let plan = self.plan.take().map(PlanReader::finish);
         let plan = plan.transpose().map_err(refuse)?;
@@ -146,6 +185,7 @@ impl Checker {
             now: Some(now as i64),
         };
         let report = check::check(input, &self.rules, &options).map_err(refuse)?;
-        to_json(&(&report, report.fails(options.fail_on)))
+        let fails = report.fails(options.fail_on);
+        to_js(&CheckResult { report, fails })
     }
 }

@@ -1,9 +1,10 @@
 //! Whole logs.
 
-use unstick_logs::{LogFinding, LogGroups, LogReader, NotALog};
+use tsify::Ts;
+use unstick_logs::{LogFinding, LogGroup, LogGroups, LogReader, NotALog};
 use wasm_bindgen::prelude::*;
 
-use crate::convert::{Answer, to_json, word};
+use crate::boundary::{Answer, to_js, word};
 use crate::rules::Rules;
 
 /// Finds the errors in a log that arrives in pieces.
@@ -28,20 +29,21 @@ impl Scanner {
     }
 
     /// The findings that this piece completes.
-    pub fn feed(&mut self, chunk: &[u8]) -> Answer<String> {
+    pub fn feed(&mut self, chunk: &[u8]) -> Answer<Vec<Ts<LogFinding>>> {
         let found = self.reader.as_mut().map(|reader| reader.feed(chunk));
         self.answer(found)
     }
 
     /// The findings that were still open.
-    pub fn finish(&mut self) -> Answer<String> {
+    pub fn finish(&mut self) -> Answer<Vec<Ts<LogFinding>>> {
         let found = self.reader.take().map(LogReader::finish);
         self.answer(found)
     }
 
     /// The groups of a log that has been finished.
-    pub fn groups(&mut self) -> Answer<String> {
-        to_json(&self.groups.take().unwrap_or_default().into_vec())
+    pub fn groups(&mut self) -> Answer<Vec<Ts<LogGroup>>> {
+        let groups = self.groups.take().unwrap_or_default().into_vec();
+        groups.iter().map(to_js).collect()
     }
 
     /// Whether the input was refused for being a plan's JSON.
@@ -49,7 +51,10 @@ impl Scanner {
         self.refusal == Some(NotALog::PlanJson)
     }
 
-    fn answer(&mut self, found: Option<Result<Vec<LogFinding>, NotALog>>) -> Answer<String> {
+    fn answer(
+        &mut self,
+        found: Option<Result<Vec<LogFinding>, NotALog>>,
+    ) -> Answer<Vec<Ts<LogFinding>>> {
         let found = found
             .transpose()
             .inspect_err(|why| self.refusal = Some(*why));
@@ -59,6 +64,6 @@ impl Scanner {
         if let Some(groups) = &mut self.groups {
             found.drain(..).for_each(|finding| groups.add(finding));
         }
-        to_json(&found)
+        found.iter().map(to_js).collect()
     }
 }

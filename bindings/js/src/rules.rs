@@ -1,8 +1,18 @@
 //! The questions that rules answer.
 
+use serde::Serialize;
+use tsify::{Ts, Tsify};
+use unstick_core::{Diagnosis, Failure, PackError};
 use wasm_bindgen::prelude::*;
 
-use crate::convert::{self, Answer, refuse, to_json, word};
+use crate::boundary::{Answer, from_js, refuse, to_js, word};
+
+/// Why a pack cannot be used.
+#[derive(Serialize, Tsify)]
+pub struct PackFault {
+    line: usize,
+    message: String,
+}
 
 /// The built-in rules, with any packs laid over them.
 #[wasm_bindgen]
@@ -15,25 +25,30 @@ impl Rules {
         Self(unstick_core::Rules::builtin().clone())
     }
 
-    /// Lays a pack over these rules, or returns the `[line, message]` of its fault.
-    pub fn add_pack(&mut self, file: &str, text: &str) -> Answer<Option<String>> {
+    /// Lays a pack over these rules, or returns its fault.
+    pub fn add_pack(&mut self, file: &str, text: &str) -> Answer<Option<Ts<PackFault>>> {
         match self.0.with_pack(file, text) {
             Ok(rules) => self.0 = rules,
-            Err(error) => return to_json(&(error.line, error.message)).map(Some),
+            Err(PackError { line, message, .. }) => {
+                return to_js(&PackFault { line, message }).map(Some);
+            }
         }
         Ok(None)
     }
 
-    /// The `Diagnosis` of a `Failure`.
-    pub fn classify(&self, failure: &str, op: Option<String>) -> Answer<String> {
-        to_json(&self.0.classify(&*convert::failure(failure)?, word(op)?))
+    /// What a failure means.
+    pub fn classify(&self, failure: Ts<Failure>, op: Option<String>) -> Answer<Ts<Diagnosis>> {
+        to_js(&self.0.classify(&from_js(failure)?, word(op)?))
     }
 
-    /// Whether the call that ended in a `Failure` is worth repeating and safe to repeat.
-    pub fn may_resend(&self, failure: &str, op: Option<String>, idempotent: bool) -> Answer<bool> {
-        Ok(self
-            .0
-            .may_resend(&*convert::failure(failure)?, word(op)?, idempotent))
+    /// Whether the call that ended in this failure is worth repeating and safe to repeat.
+    pub fn may_resend(
+        &self,
+        failure: Ts<Failure>,
+        op: Option<String>,
+        idempotent: bool,
+    ) -> Answer<bool> {
+        Ok(self.0.may_resend(&from_js(failure)?, word(op)?, idempotent))
     }
 
     /// Refuses a mistyped table's name.
@@ -42,6 +57,7 @@ impl Rules {
     }
 
     /// What a state permits.
+    #[wasm_bindgen(unchecked_return_type = "Decision")]
     pub fn decide(&self, resource: &str, state: &str, intent: &str) -> Answer<String> {
         let intent = intent.parse().map_err(refuse)?;
         self.check_resource(resource)?;

@@ -1,46 +1,93 @@
-//! The run task's decisions. Records are lists of strings, which cost the module no serialiser.
+//! The run task's decisions.
 
+use serde::{Deserialize, Serialize};
+use tsify::{Ts, Tsify};
 use unstick_runtask::{self as runtask, Callback, Comments, Host, Policy, Source, Task};
 use wasm_bindgen::prelude::*;
 
-use crate::convert::{Answer, from_json, refuse, to_json};
+use crate::boundary::{Answer, from_js, refuse, to_js};
 use crate::rules::Rules;
+
+/// What the operator of the service chose.
+#[derive(Deserialize, Tsify)]
+#[serde(deny_unknown_fields)]
+pub struct TaskPolicy {
+    #[serde(default)]
+    fail_on: Option<String>,
+    ignore: Vec<String>,
+}
+
+/// What names a task, and how its result is sent.
+#[derive(Serialize, Tsify)]
+pub struct TaskRequest {
+    id: String,
+    run: String,
+    stage: String,
+    token: String,
+    callback_url: String,
+}
+
+/// Something that a task needs.
+#[derive(Serialize, Tsify)]
+pub struct Download {
+    source: Source,
+    url: String,
+}
+
+/// The final result of a task.
+#[derive(Serialize, Tsify)]
+pub struct TaskResult {
+    status: &'static str,
+    message: String,
+    body: String,
+    /// The body without outcomes, for a host that has refused them.
+    bare_body: String,
+}
 
 fn host(given: &str) -> Answer<Host> {
     Host::parse(given).map_err(refuse)
 }
 
-fn policy(fail_on: Option<String>, ignore: &str) -> Answer<Policy> {
-    Policy::new(fail_on.as_deref(), from_json(ignore)?).map_err(refuse)
+fn parse_policy(given: Ts<TaskPolicy>) -> Answer<Policy> {
+    let TaskPolicy { fail_on, ignore } = from_js(given)?;
+    Policy::new(fail_on.as_deref(), ignore).map_err(refuse)
 }
 
-/// `[status, message, body, body without outcomes]`.
-fn callback(callback: &Callback) -> Answer<String> {
-    let (body, bare) = (callback.body(), callback.bare_body());
-    to_json(&vec![callback.status(), &callback.message, &body, &bare])
+fn result(callback: Callback) -> Answer<Ts<TaskResult>> {
+    to_js(&TaskResult {
+        status: callback.status(),
+        body: callback.body(),
+        bare_body: callback.bare_body(),
+        message: callback.message,
+    })
 }
 
 /// Checks a run task's options, and returns the origin that gets tokens.
 #[wasm_bindgen]
-pub fn task_origin(given: Option<String>, fail_on: Option<String>, ignore: &str) -> Answer<String> {
-    policy(fail_on, ignore)?;
+pub fn task_origin(given: Option<String>, policy: Ts<TaskPolicy>) -> Answer<String> {
+    parse_policy(policy)?;
     let given = given.as_deref().unwrap_or(Host::DEFAULT);
     Ok(host(given)?.origin().to_owned())
 }
 
-/// `[id, run, stage, token, callback URL]`, or nothing for the registration probe.
+/// The task in a signed request, or nothing for the registration probe.
 #[wasm_bindgen]
-pub fn task_read(origin: &str, body: &[u8]) -> Answer<Option<String>> {
+pub fn task_read(origin: &str, body: &[u8]) -> Answer<Option<Ts<TaskRequest>>> {
     let task = Task::parse(body, &host(origin)?).map_err(refuse)?;
-    let fields =
-        task.map(|task| vec![task.id, task.run, task.stage, task.token, task.callback_url]);
-    fields.as_ref().map(to_json).transpose()
+    let request = task.map(|task| TaskRequest {
+        id: task.id,
+        run: task.run,
+        stage: task.stage,
+        token: task.token,
+        callback_url: task.callback_url,
+    });
+    request.as_ref().map(to_js).transpose()
 }
 
-/// The callback of a run that could not be checked.
+/// The result of a run that could not be checked.
 #[wasm_bindgen]
-pub fn task_unchecked(cause: &str) -> Answer<String> {
-    callback(&Callback::unchecked(cause))
+pub fn task_unchecked(cause: &str) -> Answer<Ts<TaskResult>> {
+    result(Callback::unchecked(cause))
 }
 
 /// Whether a redirect to `url` may be followed, with no token.
@@ -66,33 +113,23 @@ pub struct Inspection {
 impl Inspection {
     /// `body` is the task's request.
     #[wasm_bindgen(constructor)]
-    pub fn new(
-        rules: &Rules,
-        origin: &str,
-        fail_on: Option<String>,
-        ignore: &str,
-        body: &[u8],
-    ) -> Answer<Self> {
+    pub fn new(rules: &Rules, origin: &str, policy: Ts<TaskPolicy>, body: &[u8]) -> Answer<Self> {
         let task = Task::parse(body, &host(origin)?).map_err(refuse)?;
         let task = task.ok_or("the registration probe has nothing to check")?;
-        let inner = runtask::Inspection::new(&task, policy(fail_on, ignore)?, &rules.0);
+        let inner = runtask::Inspection::new(&task, parse_policy(policy)?, &rules.0);
         Ok(Self {
             inner: inner.map_err(refuse)?,
             downloads: task.downloads().map_err(refuse)?.to_vec(),
         })
     }
 
-    /// Starts the download at `index`, and returns its `[source, URL]` if there is one.
-    pub fn begin(&mut self, index: usize) -> Answer<Option<String>> {
-        let Some((source, url)) = self.downloads.get(index) else {
+    /// Starts the download at `index`, and returns it if there is one.
+    pub fn begin(&mut self, index: usize) -> Answer<Option<Ts<Download>>> {
+        let Some((source, url)) = self.downloads.get(index).cloned() else {
             return Ok(None);
         };
-        self.inner.begin(*source);
-        let name = match source {
-            Source::Configuration => "configuration",
-            Source::Plan => "plan",
-        };
-        to_json(&vec![name, url]).map(Some)
+        self.inner.begin(source);
+        to_js(&Download { source, url }).map(Some)
     }
 
     /// Takes bytes, and says whether more are wanted.
@@ -120,9 +157,9 @@ impl Inspection {
         self.inner.digest().map_err(refuse)
     }
 
-    /// The callback; `now` is in seconds since the Unix epoch.
-    pub fn finish(&mut self, now: f64) -> Answer<String> {
-        callback(&self.inner.finish(now as i64).map_err(refuse)?)
+    /// The result; `now` is in seconds since the Unix epoch.
+    pub fn finish(&mut self, now: f64) -> Answer<Ts<TaskResult>> {
+        result(self.inner.finish(now as i64).map_err(refuse)?)
     }
 }
 

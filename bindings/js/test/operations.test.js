@@ -99,7 +99,13 @@ test("nothing is sent if the checkpoint is damaged or cannot be saved", async ()
 test("an abort during a create loses neither the id nor its record", async () => {
   const [controller, checkpoint] = [new AbortController(), memory()];
   const send = () => controller.abort("stop") ?? "db-1";
-  const options = faked({ create: send, read: never, name: "db", checkpoint, signal: controller.signal });
+  const options = faked({
+    create: send,
+    read: never,
+    name: "db",
+    checkpoint,
+    signal: controller.signal,
+  });
   const error = await create(options).catch((thrown) => thrown);
   assert.ok(error instanceof PartialCreate);
   assert.deepEqual(

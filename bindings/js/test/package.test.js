@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { here, inPackage, inRepository, run } from "./support.js";
@@ -15,6 +15,8 @@ test("the module is under 700 KB gzipped", () => {
 test("the module names no directory of the builder's", () => {
   assert.doesNotMatch(wasm.toString("latin1"), /\.cargo\/registry/);
   assert.ok(!wasm.includes(inRepository("")));
+  assert.deepEqual(wasm.toString("latin1").match(/\/(home|root|tmp|Users)\/[!-~]*?\.rs/g), null);
+  assert.ok(!wasm.includes(realpathSync(inRepository(".tools"))));
 });
 
 test("the package has the crates' version, and depends on nothing", () => {

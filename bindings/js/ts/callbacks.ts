@@ -1,7 +1,7 @@
 /** What the user's callbacks are given, and what their answers tell the machine. */
 
+import type { Event, Observation as Seen } from "../generated/boundary.js";
 import { asFlag, asStrings, optionalString, typeName } from "./arguments.js";
-import type { Answer } from "./machine.js";
 
 export type Awaitable<T> = T | PromiseLike<T>;
 
@@ -55,30 +55,26 @@ export function asId(value: unknown, source: string): string {
 }
 
 // Only null means absent. A forgotten `return` must not end a delete, or allow a second create.
-export function fromRead(value: unknown): Answer {
+export function fromRead(value: unknown): Event {
   if (value === null) return { event: "absent" };
-  if (typeof value === "string")
-    return { event: "seen", content: fields({ state: value }, "read") };
-  if (typeName(value) === "Object")
-    return { event: "seen", content: fields(value as object, "read") };
+  if (typeof value === "string") return { event: "seen", ...fields({ state: value }, "read") };
+  if (typeName(value) === "Object") return { event: "seen", ...fields(value as object, "read") };
   throw new TypeError(
     "read must return a state, an observation, or null for a resource that does not exist," +
       ` not ${typeName(value)}`,
   );
 }
 
-export function fromFind(value: unknown): Answer {
+export function fromFind(value: unknown): Event {
   if (value === undefined) throw new TypeError("find must return null if it finds nothing");
-  return value === null
-    ? { event: "absent" }
-    : { event: "seen", content: identified(value, "find") };
+  return value === null ? { event: "absent" } : { event: "seen", ...identified(value, "find") };
 }
 
-export function fromDependents(values: unknown): Answer {
+export function fromDependents(values: unknown): Event {
   if (!Array.isArray(values)) {
     throw new TypeError(`dependents must return an array, not ${typeName(values)}`);
   }
-  return { event: "dependents", content: values.map((each) => identified(each, "dependents")) };
+  return { event: "dependents", dependents: values.map((each) => identified(each, "dependents")) };
 }
 
 /** The id in an id or an observation. */
@@ -87,12 +83,12 @@ export function idOf(value: unknown, source: string): string {
 }
 
 /** The fields of an id, or of an observation that has one. */
-export function identified(value: unknown, source: string): object {
+export function identified(value: unknown, source: string): Seen {
   const id = idOf(value, source);
   return typeof value === "object" ? { ...fields(value as object, source), id } : { id };
 }
 
-function fields(seen: Observation, source: string): object {
+function fields(seen: Observation, source: string): Seen {
   // An SDK's own record would otherwise pass for a resource that shows no state.
   const stray = Object.keys(seen).find((name) => !FIELDS.includes(name));
   if (stray) {

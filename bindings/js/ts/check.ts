@@ -1,55 +1,20 @@
 /** Finds, before the apply, what will get stuck. */
 
+import type {
+  CheckOverrides,
+  Fix,
+  CheckResult as Report,
+  Severity,
+} from "../generated/boundary.js";
 import { asString, asStrings, checkOptions, optionalString, typeName } from "./arguments.js";
 import { type Content, pieces, type Source, streamed, transcoder } from "./bytes.js";
 import { borrow, giveBack, type Native, shared } from "./engine.js";
 import { disk } from "./host.js";
-import { fromRust, toRust } from "./json.js";
 import { nativeRules, type Rules } from "./rules.js";
 import { readSettings, type Settings } from "./settings.js";
 
-/** An error will fail. A warning commonly does, but that turns on what the input does not show. */
-export type Severity = "warning" | "error";
-
-/** A stretch of a configuration file. Lines and columns count from 1. */
-export interface Location {
-  file: string;
-  line: number;
-  column: number;
-  endLine: number;
-  /** The column after the last. */
-  endColumn: number;
-}
-
-/** One thing that will, or commonly does, get stuck. */
-export interface Finding {
-  /** The id of the check. */
-  check: string;
-  severity: Severity;
-  /** The resource or provider concerned; empty when it is the plan as a whole. */
-  address: string;
-  /** Where it is declared, if the configuration was given. */
-  location: Location | null;
-  /** Why it will fail. */
-  message: string;
-  remedy: string;
-  /** Whether `fix` can rewrite it. */
-  fixable: boolean;
-}
-
-export interface Report {
-  findings: Finding[];
-  /** Whether any finding is at least as severe as `failOn`. */
-  fails: boolean;
-  /** How many more a comment or an option suppressed. */
-  suppressed: number;
-  /** How many configuration files were read. */
-  files: number;
-  /** How many resources the plan holds. */
-  resources: number;
-  /** The directories of local modules that were called but not found. */
-  missingModules: string[];
-}
+export type { Finding, FixNote, Location } from "../generated/boundary.js";
+export type { Fix, Report, Severity };
 
 export interface CheckOptions<Plan = Content> {
   /** The root module's directory, on disk or else among `files`. */
@@ -70,23 +35,6 @@ export interface CheckOptions<Plan = Content> {
 }
 
 export type FixOptions = Pick<CheckOptions, "directory" | "files" | "ignore" | "ignoreAt">;
-
-/** What became of one resource. */
-export interface FixNote {
-  address: string;
-  file: string;
-  /** What was done and what to do next, or why nothing was done. */
-  message: string;
-}
-
-/** The rewrites of a configuration. */
-export interface Fix {
-  /** The new text of each changed file, by path. */
-  files: Record<string, string>;
-  fixed: FixNote[];
-  /** The resources that have no safe rewrite. */
-  declined: FixNote[];
-}
 
 /** A configuration, plan or unstick.toml that cannot be checked. */
 export class CheckError extends Error {
@@ -126,25 +74,30 @@ class Run {
 
   finish(): Report {
     const overrides = this.#overrides();
-    const answer = this.#call(() => this.#checker.finish(overrides, Date.now() / 1000));
-    const [report, fails] = fromRust<[Report, boolean]>(answer);
-    return { ...report, fails };
+    return this.#call(() => this.#checker.finish(overrides, Date.now() / 1000));
   }
 
   fix(): Fix {
     const overrides = this.#overrides();
-    // Not `fromRust`, which would respell the paths that are the keys of `files`.
-    const done: Fix = JSON.parse(this.#call(() => this.#checker.fix(overrides)));
+    const done = this.#call(() => this.#checker.fix(overrides));
     const garbled = Object.keys(done.files).find((path) => done.files[path]?.includes("\ufffd"));
     if (garbled) throw new CheckError(`cannot rewrite ${garbled}: it is not valid UTF-8`);
     return done;
   }
 
-  #overrides(): string {
+  #overrides(): CheckOverrides[] {
     const { ignore, ignoreAt, failOn } = this.options;
-    for (const id in ignoreAt) asStrings(ignoreAt[id], `ignoreAt's "${id}"`);
-    const given = { ignore: asStrings(ignore ?? [], "ignore"), ignore_at: ignoreAt ?? {} };
-    return toRust([this.#settings.overrides, { ...given, fail_on: failOn }]);
+    optionalString(failOn, "failOn");
+    const places = Object.entries(ignoreAt ?? {}).map(([id, at]) => [
+      id,
+      asStrings(at, `ignoreAt's "${id}"`),
+    ]);
+    const given = {
+      ignore: asStrings(ignore ?? [], "ignore"),
+      ignoreAt: Object.fromEntries(places),
+      failOn,
+    };
+    return [this.#settings.overrides, given];
   }
 
   free(): void {
@@ -234,10 +187,6 @@ export function fix(options: FixOptions): Fix {
 
 /** A report as SARIF 2.1.0. */
 export function toSarif(report: Report): string {
-  const findings = report.findings.map(({ location: at, ...finding }) => ({
-    ...finding,
-    location: at && { ...at, end_line: at.endLine, end_column: at.endColumn },
-  }));
-  const json = toRust(findings);
-  return shared().call((native) => native.to_sarif(json));
+  const findings = [...report.findings];
+  return shared().call((native) => native.to_sarif(findings));
 }

@@ -1,9 +1,9 @@
 /** The questions that rules answer about one error or state. */
 
+import type { Failure } from "../generated/boundary.js";
 import { asFlag, asString, checkOptions, optionalString } from "./arguments.js";
 import { shared } from "./engine.js";
-import { describe, endsOperation, readBodies } from "./failure.js";
-import { fromRust, toRust } from "./json.js";
+import { describe, readBodies } from "./failure.js";
 import type { Decision, Diagnosis, Intent, Op } from "./records.js";
 import { nativeRules, type Rules } from "./rules.js";
 
@@ -18,8 +18,8 @@ export interface ResendOptions extends ClassifyOptions {
   idempotent?: boolean | undefined;
 }
 
-function failure(error: unknown): string {
-  return toRust(describe(error instanceof Uint8Array ? new TextDecoder().decode(error) : error));
+function failureOf(error: unknown): Failure {
+  return describe(error instanceof Uint8Array ? new TextDecoder().decode(error) : error);
 }
 
 /**
@@ -29,10 +29,10 @@ function failure(error: unknown): string {
 export function classify(error: unknown, options: ClassifyOptions = {}): Diagnosis {
   checkOptions(options, ["op", "rules"]);
   const op = optionalString(options.op, "op");
-  const json = failure(error);
+  const failure = failureOf(error);
   const engine = shared();
   const rules = nativeRules(engine, options.rules);
-  return fromRust(engine.call(() => rules.classify(json, op)));
+  return engine.call(() => rules.classify(failure, op));
 }
 
 /** `classify`, with the start of the response's body. The body can still be read afterwards. */
@@ -49,11 +49,10 @@ export function mayResend(error: unknown, options: ResendOptions = {}): boolean 
   checkOptions(options, ["op", "idempotent", "rules"]);
   const op = optionalString(options.op, "op");
   const idempotent = asFlag(options.idempotent, "idempotent");
-  if (endsOperation(error)) return false;
-  const json = failure(error);
+  const failure = failureOf(error);
   const engine = shared();
   const rules = nativeRules(engine, options.rules);
-  return engine.call(() => rules.may_resend(json, op, idempotent));
+  return engine.call(() => rules.may_resend(failure, op, idempotent));
 }
 
 /** What `state` permits for `resource`: a table's name, or a Terraform or Pulumi type. */
@@ -69,5 +68,5 @@ export function decide(
   asString(intent, "intent");
   const engine = shared();
   const rules = nativeRules(engine, options.rules);
-  return engine.call(() => rules.decide(resource, state, intent)) as Decision;
+  return engine.call(() => rules.decide(resource, state, intent));
 }

@@ -1,5 +1,6 @@
 /** Carries out the machine's steps. It decides nothing. */
 
+import type { Event, Outcome, Progress, SeenRequest, Spec, Step } from "../generated/boundary.js";
 import { optionalString } from "./arguments.js";
 import {
   asId,
@@ -12,11 +13,12 @@ import {
   idOf,
 } from "./callbacks.js";
 import { type Clock, systemClock } from "./clock.js";
+import { shared } from "./engine.js";
 import { describe, readBodies } from "./failure.js";
-import { type Answer, type Finish, Machine, type Pause, type Spec, type Step } from "./machine.js";
+import { type Finish, Machine } from "./machine.js";
 import type { CommonOptions, OperationEvent } from "./options.js";
 import type { Pace } from "./pace.js";
-import { type SeenRequest, watching } from "./requests.js";
+import { watching } from "./requests.js";
 import { failureIn, isUnfinished } from "./returned.js";
 
 type Callback = (...given: never[]) => unknown;
@@ -32,7 +34,7 @@ export interface Job {
   store?: CheckpointStore | undefined;
 }
 
-const OK: Answer = { event: "ok" };
+const OK: Event = { event: "ok" };
 
 /** Carries a callback's error past the code that would have read its answer. */
 class Failed {
@@ -59,19 +61,19 @@ export class Driver {
     const can = {
       read: !!callbacks.read,
       find: !!callbacks.find,
-      force_delete: !!callbacks.forceDelete,
+      forceDelete: !!callbacks.forceDelete,
       dependents: !!callbacks.dependents,
       drain: !!callbacks.drain,
-      refresh_credentials: !!options.refreshCredentials,
+      refreshCredentials: !!options.refreshCredentials,
       save: !!job.store,
     };
     const seed = this.#clock.seed ?? Math.floor(Math.random() * 2 ** 32);
-    const whole = {
+    const whole: Spec = {
       ...spec,
       can,
       seed,
       timeout: options.timeout,
-      patience: options.patience ?? {},
+      patience: { ...options.patience },
     };
     const checkpoint = optionalString(from.checkpoint, "what checkpoint.load() returns");
     this.#machine = new Machine(whole, checkpoint, options.rules);
@@ -80,11 +82,13 @@ export class Driver {
 
   /** Carries out steps until the end, or until a retry's own call is due. */
   async run(): Promise<Finish | undefined> {
-    const { spec, options } = this.#job;
+    const { spec, options, pace } = this.#job;
     for (let step = this.step; step.step !== "finish"; step = this.step) {
       // An abort never comes between a change and its record.
       if (step.step !== "save") options.signal?.throwIfAborted();
-      if (step.step === "call") this.#report("call", `attempt ${step.attempt}`);
+      // Siblings are held back before the report, since the user's `onEvent` may be slow.
+      if (step.step === "sleep" && step.kind) pace?.note(this.#clock, step.kind, step.seconds);
+      this.#report(() => this.#machine.progress());
       if (step.step === "call" && spec.goal === "call") return undefined;
       try {
         this.#advance(await this.#perform(step));
@@ -107,7 +111,7 @@ export class Driver {
     await readBodies(error);
     this.#errors.push(error);
     const made = this.#job.spec.goal === "create" ? this.#id : null;
-    this.#advance({ event: "failed", content: describe(error), id: made });
+    this.#advance({ event: "failed", failure: describe(error), id: made });
   }
 
   /** The error behind an ending, if it has one. */
@@ -116,7 +120,7 @@ export class Driver {
   }
 
   /** What is known of a create or update that cannot go on. */
-  interrupt(): Finish {
+  interrupt(): Outcome {
     return this.#machine.interrupt(this.#clock.now(), this.#id);
   }
 
@@ -124,8 +128,7 @@ export class Driver {
   async keepPace(): Promise<void> {
     const seconds = this.#job.pace?.admit(this.#clock, this.#machine.timeLeft(this.#clock.now()));
     if (!seconds) return;
-    const message = `waiting ${seconds.toFixed(1)}s because another call is throttled`;
-    this.#report("sleep", message, { kind: "throttled", seconds });
+    this.#report(() => shared().call((native) => native.progress_paced(seconds)));
     await this.#pause(seconds);
   }
 
@@ -134,16 +137,16 @@ export class Driver {
     this.#machine.free();
   }
 
-  #advance(answer: Answer): void {
-    const step = this.#machine.advance(this.#clock.now(), answer, this.requests);
+  #advance(event: Event): void {
+    const step = this.#machine.advance(this.#clock.now(), event, this.requests);
     this.requests = [];
     this.step = step;
     if (step.step !== "finish") return;
     this.#id = step.id;
-    this.#report("finish", step.summary, { kind: step.diagnosis?.kind ?? null });
+    this.#report(() => this.#machine.progress());
   }
 
-  async #perform(step: Exclude<Step, Finish>): Promise<Answer> {
+  async #perform(step: Exclude<Step, Finish>): Promise<Event> {
     const { callbacks, options, spec, store } = this.#job;
     switch (step.step) {
       case "read":
@@ -159,14 +162,11 @@ export class Driver {
         if (spec.goal === "create") return this.#create(step);
         return accepted(await this.#send(this.#id));
       case "force_delete":
-        this.#report(step.step, "forcing the delete");
         return accepted(await ask(callbacks.forceDelete, this.#id));
       case "drain":
-        this.#report(step.step, `draining ${step.blockers.join(", ") || "its dependents"}`);
         await ask(callbacks.drain, this.#id, step.blockers);
         return OK;
       case "refresh_credentials":
-        this.#report(step.step, "refreshing credentials", { kind: "stale_credentials" });
         await this.#look(options.refreshCredentials);
         return OK;
       case "save":
@@ -174,7 +174,8 @@ export class Driver {
         await ask(() => store?.save(step.checkpoint));
         return OK;
       case "sleep":
-        await this.#sleep(step);
+        await this.#pause(step.seconds);
+        await this.keepPace();
         return OK;
     }
   }
@@ -184,21 +185,21 @@ export class Driver {
     return this.#job.spec.goal === "delete" ? send() : watching(this.requests, send);
   }
 
-  async #create(step: Step & { step: "call" }): Promise<Answer> {
+  async #create(step: Step & { step: "call" }): Promise<Event> {
     const { token, placement, attempt } = step;
     // It throws at once on a bad id, since the caller need not await it.
     const made = (id: unknown) => this.#made(step, asId(id, "request.made"));
-    const request: CreateRequest = { token, placement, attempt, made };
+    const request: CreateRequest = { token: token as string, placement, attempt, made };
     const value = (await this.#send(request)) ?? this.#id ?? undefined;
     await this.#made(step, idOf(value, "create"));
-    return { event: "seen", content: identified(value, "create") };
+    return { event: "seen", ...identified(value, "create") };
   }
 
   async #made(call: Step, id: string): Promise<void> {
     const { store } = this.#job;
     if (this.#freed || this.step !== call || id === this.#id) return;
     this.#id = id;
-    this.#report("made", "the cloud accepted the create");
+    this.#report(() => shared().call((native) => native.progress_made()));
     if (!store) return;
     // If this fails, so will the machine's own save, which reports it with the id.
     const checkpoint = this.#machine.checkpointWith(id);
@@ -220,30 +221,24 @@ export class Driver {
     });
   }
 
-  async #sleep({ seconds, reason, kind, waited, limit }: Pause): Promise<void> {
-    if (kind) this.#job.pace?.note(this.#clock, kind, seconds);
-    const progress = `${waited.toFixed(0)}s of at most ${limit.toFixed(0)}s`;
-    this.#report("sleep", `waiting for ${reason} (${progress})`, { kind, seconds, waited, limit });
-    await this.#pause(seconds);
-    await this.keepPace();
-  }
-
   async #pause(seconds: number): Promise<void> {
     const { signal } = this.#job.options;
     await this.#clock.sleep(seconds, signal);
     signal?.throwIfAborted();
   }
 
-  #report(step: OperationEvent["step"], message: string, facts?: Partial<OperationEvent>): void {
+  #report(describeStep: () => Progress | undefined): void {
     const { name, options } = this.#job;
-    if (!options.onEvent) return;
+    const progress = options.onEvent && describeStep();
+    if (!progress) return;
     // A faulty observer must not abandon a change that is half made.
-    const tell = async () => options.onEvent?.({ step, name, message, id: this.#id, ...facts });
+    const tell = async () =>
+      options.onEvent?.({ ...progress, name, id: this.#id } as OperationEvent);
     tell().catch((error) => console.error("unstick: onEvent failed:", error));
   }
 }
 
-function accepted(value: unknown): Answer {
+function accepted(value: unknown): Event {
   return isUnfinished(value) ? { event: "unfinished" } : OK;
 }
 

@@ -2,6 +2,7 @@
 
 import { glue, type Native } from "../generated/glue.js";
 import { wasm } from "./host.js";
+import { fromJson, toJson } from "./json.js";
 
 export type { Native };
 
@@ -18,9 +19,31 @@ function registryUnless(crashed: () => boolean): unknown {
   };
 }
 
+/** A bug in the Rust code. */
+export class Panic extends Error {
+  constructor(
+    /** The file, line and column. Unlike the message, it can hold none of the input. */
+    readonly location: string,
+    message: string,
+  ) {
+    super(`unstick hit a bug, which does not affect later calls: ${message} (at ${location})`);
+  }
+}
+
 /** One instance, with its own memory. */
 export class Engine {
-  readonly native: Native = glue(registryUnless(() => this.#crashed));
+  #panic: Panic | undefined;
+  readonly #imports = {
+    fromJson,
+    toJson,
+    panicked: (location: string, message: string) => {
+      this.#panic = new Panic(location, message);
+    },
+  };
+  readonly native: Native = glue(
+    this.#imports,
+    registryUnless(() => this.#crashed),
+  );
   readonly #memory = this.native.initSync({ module: wasm() }).memory;
   #crashed = false;
 
@@ -40,6 +63,7 @@ export class Engine {
     } catch (thrown) {
       if (typeof thrown === "string") throw new Refusal(thrown);
       this.#crashed = true;
+      if (this.#panic) throw this.#panic;
       throw new Error("unstick ran out of memory or hit a bug; later calls are not affected", {
         cause: thrown,
       });

@@ -1,40 +1,13 @@
 /** Every error in a log. */
 
+import type { LogFinding, LogGroup } from "../generated/boundary.js";
 import { checkOptions, optionalString } from "./arguments.js";
 import { type Content, pieces, type Source, streamed, transcoder } from "./bytes.js";
 import type { ClassifyOptions } from "./diagnose.js";
 import { borrow, giveBack, type Native } from "./engine.js";
-import { fromRust } from "./json.js";
-import type { Diagnosis, Op } from "./records.js";
 import { nativeRules } from "./rules.js";
 
-/** One error in a log, and what it means. */
-export interface LogFinding extends Diagnosis {
-  /** The line of the log at which the error starts, from 1. */
-  line: number;
-  /** The call that failed, as the log shows it or else as the caller gave it. */
-  op: Op | null;
-  /** Whether a create, update or delete was sent, and may have taken effect despite the error. */
-  mayHaveChanged: boolean;
-  /** The Terragrunt unit or CI step that printed the error. */
-  unit: string | null;
-  /** The place in the configuration, such as `main.tf:12`. */
-  location: string | null;
-  /** The error's text, with secrets redacted and without its source excerpt. */
-  message: string;
-}
-
-/** Errors that differ only in numbers, ids and their own resources' names. */
-export interface LogGroup {
-  first: LogFinding;
-  count: number;
-  /** The first few resources that they are about, each after its `[unit]` if it has one. */
-  addresses: string[];
-  /** The first few lines at which they start. */
-  lines: number[];
-  /** The first few places in the configuration that they name. */
-  locations: string[];
-}
+export type { LogFinding, LogGroup };
 
 /** Input that is no log, such as an empty file, an image or a plan. */
 export class NotALog extends TypeError {
@@ -65,12 +38,12 @@ class Scan {
   }
 
   groups(): LogGroup[] {
-    return fromRust(this.#engine.call(() => this.#scanner.groups()));
+    return this.#engine.call(() => this.#scanner.groups());
   }
 
-  #read(step: () => string): LogFinding[] {
+  #read(step: () => LogFinding[]): LogFinding[] {
     try {
-      return fromRust(this.#engine.call(step, NotALog));
+      return this.#engine.call(step, NotALog);
     } catch (error) {
       if (error instanceof NotALog) error.isPlan = this.#engine.call(() => this.#scanner.is_plan());
       throw error;

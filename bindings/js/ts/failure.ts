@@ -1,19 +1,7 @@
 /** Reads what was thrown into the core's `Failure`, without importing any SDK. */
 
+import type { Failure } from "../generated/boundary.js";
 import { OperationError } from "./errors.js";
-
-interface Failure {
-  message: string;
-  status?: number | undefined;
-  code?: string | undefined;
-  class?: string | undefined;
-  headers?: [string, string][];
-  request?: string | undefined;
-  resent?: boolean | undefined;
-}
-
-/** An error and its causes, as `failure` in src/convert.rs reads them. */
-export type Chain = string[][];
 
 // biome-ignore lint/suspicious/noExplicitAny: anything can be thrown, and each field is checked.
 export type Thrown = any;
@@ -38,19 +26,13 @@ export function isErrorResponse(value: unknown): value is Response {
   return isResponse(value) && value.status >= 400;
 }
 
-export function describe(error: unknown): Chain {
-  return chain(error).map((link) => {
-    const { message, status, code, class: name, request, resent, headers } = fields(link);
-    const row = [message, `${status ?? ""}`, code ?? "", name ?? "", request ?? ""];
-    row.push(resent ? "resent" : "");
-    for (const [header, value] of headers ?? []) row.push(header, value);
-    return row;
+export function describe(error: unknown): Failure {
+  const failures = chain(error).map((link) => {
+    const failure = fields(link);
+    if (link instanceof OperationError) failure.endsOperation = true;
+    return failure;
   });
-}
-
-/** Whether `error` is an operation's last word. Repeating that could create twice. */
-export function endsOperation(error: unknown): boolean {
-  return chain(error).some((link) => link instanceof OperationError);
+  return failures.reduceRight((cause, failure) => ({ ...failure, cause }));
 }
 
 /** Reads the start of a copy of each response's body for `describe`, which cannot wait for it. */

@@ -1,49 +1,13 @@
-/** The core's operation machine, and the steps and answers that it speaks in. */
+/** The core's operation machine. */
 
+import type { Event, Outcome, Progress, SeenRequest, Spec, Step } from "../generated/boundary.js";
 import { type Engine, type Native, shared } from "./engine.js";
-import type { Chain } from "./failure.js";
-import { fromRust, toRust } from "./json.js";
-import type { Kind, Outcome } from "./records.js";
-import type { SeenRequest } from "./requests.js";
 import { nativeRules, type Rules } from "./rules.js";
 
-export type Goal = "call" | "create" | "update" | "delete" | "wait_ready" | "wait_gone";
-
-/** The core's `Spec`, in its own spelling. */
-export interface Spec {
-  goal: Goal;
-  id?: string | undefined;
-  resource?: string | undefined;
-  [field: string]: unknown;
-}
-
-export interface Pause {
-  seconds: number;
-  reason: string;
-  kind: Kind | null;
-  waited: number;
-  limit: number;
-}
-
-export type Finish = { step: "finish"; failure: number | null } & Outcome;
-
-export type Step =
-  | { step: "call"; attempt: number; token: string; placement: string | null }
-  | { step: "find"; token: string; placement: string | null }
-  | { step: "read"; id: string }
-  | { step: "drain"; blockers: string[] }
-  | { step: "save"; checkpoint: string }
-  | { step: "force_delete" | "dependents" | "refresh_credentials" }
-  | ({ step: "sleep" } & Pause)
-  | Finish;
-
-export type Answer =
-  | { event: "ok" | "unfinished" | "absent"; content?: never; id?: never }
-  | { event: "seen" | "dependents"; content: object; id?: never }
-  | { event: "failed"; content: Chain; id: string | null };
+export type Finish = Extract<Step, { step: "finish" }>;
 
 type Operation = Native["Operation"]["prototype"];
-type Move<T = string> = (operation: Operation, rules: ReturnType<typeof nativeRules>) => T;
+type Move<T = Step> = (operation: Operation, rules: ReturnType<typeof nativeRules>) => T;
 
 /**
  * The machine is deterministic, so it keeps its moves. If another call crashes the instance that
@@ -57,8 +21,7 @@ export class Machine {
   #operation: Operation;
 
   constructor(spec: Spec, checkpoint: string | undefined, rules: Rules | undefined) {
-    const json = toRust(spec);
-    this.#make = (native) => new native.Operation(json, checkpoint);
+    this.#make = (native) => new native.Operation(spec, checkpoint);
     this.#rules = rules;
     const [known, { resource }] = [nativeRules(this.#engine, rules), spec];
     if (resource) this.#engine.call(() => known.check_resource(resource));
@@ -70,12 +33,18 @@ export class Machine {
   }
 
   /** `requests` are those that the step was seen to make. */
-  advance(now: number, { event, content, id }: Answer, requests: SeenRequest[]): Step {
-    const [json, seen] = [toRust(content ?? null), requests.length && toRust(requests)];
+  advance(now: number, event: Event, requests: SeenRequest[]): Step {
+    // Copied, since a late answer changes a request, and a move must be the same when repeated.
+    const seen = requests.map((request) => ({ ...request }));
     return this.#move((operation, rules) => {
-      if (seen) operation.saw_requests(seen);
-      return operation.advance(rules, now, event, json, id);
+      if (seen.length > 0) operation.saw_requests(seen);
+      return operation.advance(rules, now, event);
     });
+  }
+
+  /** What to report of the latest step, if anything. */
+  progress(): Progress | undefined {
+    return this.#ask((operation) => operation.progress());
   }
 
   /** Seconds from `now` to the deadline. */
@@ -89,8 +58,8 @@ export class Machine {
   }
 
   /** The outcome so far. `made` is the id that a create in flight has reported. */
-  interrupt(now: number, made: string | null): Finish {
-    return fromRust(this.#ask((operation) => operation.interrupt(now, made)));
+  interrupt(now: number, made: string | null): Outcome {
+    return this.#ask((operation) => operation.interrupt(now, made));
   }
 
   free(): void {
@@ -100,7 +69,7 @@ export class Machine {
   #move(move: Move): Step {
     const step = this.#ask(move);
     this.#moves.push(move);
-    return fromRust(step);
+    return step;
   }
 
   #ask<T>(question: Move<T>): T {

@@ -1,5 +1,6 @@
 /** Creates, updates, deletes and waits. Each resolves only when its goal is reached. */
 
+import type { Outcome as Ending, Spec } from "../generated/boundary.js";
 import { asFlag, asStrings, checkFunction, optionalString } from "./arguments.js";
 import {
   type Awaitable,
@@ -11,7 +12,7 @@ import {
 } from "./callbacks.js";
 import { Driver, type Job } from "./driver.js";
 import { OperationError, PartialCreate, Unverified } from "./errors.js";
-import type { Finish, Spec } from "./machine.js";
+import type { Finish } from "./machine.js";
 import { COMMON, type CommonOptions, checkCommon } from "./options.js";
 import { paceOf } from "./pace.js";
 import type { Created, Outcome } from "./records.js";
@@ -100,10 +101,10 @@ export async function create(options: CreateOptions): Promise<Created> {
   const spec: Spec = {
     goal: "create",
     placements: asStrings(options.placements ?? [], "placements"),
-    unique_name: asFlag(options.uniqueName, "uniqueName"),
+    uniqueName: asFlag(options.uniqueName, "uniqueName"),
     idempotent: asFlag(options.idempotent, "idempotent"),
     token: optionalString(options.token, "token") ?? crypto.randomUUID(),
-    token_is_chosen: options.token != null,
+    tokenIsChosen: options.token != null,
     id: options.id == null ? undefined : asId(options.id, "id"),
   };
   return run(spec, { send: options.create, find: options.find }, options) as Promise<Created>;
@@ -144,7 +145,7 @@ async function run(
   for (const [role, each] of Object.entries(callbacks)) if (each != null) checkFunction(each, role);
   const resource = optionalString(options.resource, "resource");
   const job: Job = {
-    name: [spec.goal.split("_")[0], resource].join(" ").trim(),
+    name: [spec.goal?.split("_")[0], resource].join(" ").trim(),
     spec: { ...spec, resource, name: optionalString(options.name, "name") },
     callbacks: { ...callbacks, read },
     options,
@@ -190,6 +191,10 @@ function interruption({ spec }: Job, driver: Driver, cause: unknown): unknown {
   return new ERRORS[known.status](known, { cause });
 }
 
-function outcome({ step: _step, failure: _failure, ...fields }: Finish): Outcome {
+function outcome({
+  step: _step,
+  failure: _failure,
+  ...fields
+}: Ending & { step?: string }): Outcome {
   return fields;
 }

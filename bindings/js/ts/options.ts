@@ -1,5 +1,6 @@
 /** The options that retries and operations share. */
 
+import type { Progress } from "../generated/boundary.js";
 import { checkFunction, checkOptions, typeName } from "./arguments.js";
 import type { Clock } from "./clock.js";
 import { Pace } from "./pace.js";
@@ -7,21 +8,12 @@ import type { Kind } from "./records.js";
 import { asRules, type Rules } from "./rules.js";
 
 /** Something that unstick is about to do, or an end that it has reached. It holds no error text. */
-export interface OperationEvent {
+export interface OperationEvent extends Progress {
   step: "call" | "made" | "sleep" | "refresh_credentials" | "drain" | "force_delete" | "finish";
   /** The retried function, or the operation and its resource. */
   name: string;
-  message: string;
   /** The resource's id, once it is known. */
   id: string | null;
-  /** The kind of error that is being healed, or that ended the operation. */
-  kind?: Kind | null;
-  /** The length of a sleep. */
-  seconds?: number;
-  /** Seconds that this wait has lasted. */
-  waited?: number;
-  /** Seconds after which this wait is given up. */
-  limit?: number;
 }
 
 export interface CommonOptions {

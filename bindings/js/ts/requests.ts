@@ -2,13 +2,7 @@
 
 import type { AsyncLocalStorage } from "node:async_hooks";
 import type { ClientRequest } from "node:http";
-
-/** The core's `SeenRequest`. */
-export interface SeenRequest {
-  name: string;
-  status?: number;
-  resend: boolean;
-}
+import type { SeenRequest } from "../generated/boundary.js";
 
 interface Answered {
   request: object;

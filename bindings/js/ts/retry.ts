@@ -1,12 +1,13 @@
+import type { SeenRequest } from "../generated/boundary.js";
 import { asFlag, checkFunction, optionalString } from "./arguments.js";
 import type { Awaitable } from "./callbacks.js";
 import { systemClock } from "./clock.js";
 import { Driver } from "./driver.js";
-import { endsOperation, isErrorResponse } from "./failure.js";
+import { isErrorResponse } from "./failure.js";
 import type { Finish } from "./machine.js";
 import { COMMON, type CommonOptions, checkCommon } from "./options.js";
 import type { Op } from "./records.js";
-import { type SeenRequest, watching } from "./requests.js";
+import { watching } from "./requests.js";
 
 /** `retry` cannot see what a function does, so it is told one of these. */
 export type RetryOptions = Purpose & ({ op: Op } | { idempotent: boolean });
@@ -87,7 +88,6 @@ export async function retry<T>(call: Call<T>, options: RetryOptions): Promise<T>
         return result as T;
       }
       signal?.throwIfAborted();
-      if (endsOperation(result)) throw result;
       driver ??= begin(call, options, began);
       driver.requests = requests;
       await driver.fail(result);
@@ -102,7 +102,7 @@ export async function retry<T>(call: Call<T>, options: RetryOptions): Promise<T>
 }
 
 function begin(call: Call<unknown>, options: RetryOptions, began: number): Driver {
-  const op = optionalString(options.op, "op");
+  const op = optionalString(options.op, "op") as Op | undefined;
   const idempotent = options.idempotent ?? false;
   const spec = { goal: "call", op: op ?? (idempotent ? undefined : "create"), idempotent } as const;
   const job = { name: call.name || "call", spec, callbacks: {}, options, pace: options.pace };

@@ -52,7 +52,7 @@ export class Rules {
       const fault = engine.call(() => rules.add_pack(file, text));
       if (fault === undefined) continue;
       engine.free(rules);
-      throw new PackError(file, ...(JSON.parse(fault) as [number, string]));
+      throw new PackError(file, fault.line, fault.message);
     }
     this.#loaded.set(engine, rules);
     return rules;

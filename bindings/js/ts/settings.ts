@@ -1,12 +1,12 @@
 /** What a configuration's unstick.toml says of checks. */
 
+import type { CheckOverrides } from "../generated/boundary.js";
 import type { Native } from "./engine.js";
 import { disk } from "./host.js";
 import { Rules } from "./rules.js";
 
 export interface Settings {
-  /** The core's `Overrides`. */
-  overrides: object;
+  overrides: CheckOverrides;
   /** Loads the packs that it lists. */
   rules(): Rules | undefined;
 }
@@ -79,15 +79,12 @@ export function readSettings({ directory, files }: Place, call: NativeCall): Set
   if (!found) return { overrides: {}, rules: () => undefined };
   const { file, read, realPath } = found;
   const text = read(file);
-  const [ignore, ignoreAt, failOn, packs] = JSON.parse(
-    call((native) =>
-      native.settings(file, text, beside(file, "."), directory ?? ".", { realPath }),
-    ),
+  const { overrides, packs } = call((native) =>
+    native.settings(file, text, beside(file, "."), directory ?? ".", { realPath }),
   );
   const lay = (rules: Rules | undefined, pack: string) => {
     const path = pack.startsWith("/") ? pack : beside(file, pack);
     return (rules ?? new Rules()).withPack(read(path), { file: path });
   };
-  const overrides = { ignore, ignore_at: ignoreAt, fail_on: failOn };
   return { overrides, rules: () => packs.reduce(lay, undefined) };
 }

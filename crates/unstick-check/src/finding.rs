@@ -7,6 +7,7 @@ use unstick_core::config::Severity;
 
 /// A stretch of a configuration file. Lines and columns count from 1, columns in characters.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Location {
     /// The path that the file was given under.
     pub file: String,
@@ -25,9 +26,11 @@ pub struct Location {
 
 /// One thing that will, or commonly does, get stuck.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Finding {
     /// The id of the check.
     #[serde(deserialize_with = "known_check")]
+    #[cfg_attr(feature = "typescript", tsify(type = "string"))]
     pub check: CheckId,
     /// How sure it is.
     pub severity: Severity,
@@ -54,6 +57,7 @@ fn known_check<'de, D: Deserializer<'de>>(deserializer: D) -> Result<CheckId, D:
 
 /// The result of a check.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Report {
     /// The findings, by file and line.
     pub findings: Vec<Finding>,

@@ -20,6 +20,8 @@ macro_rules! vocabulary {
     }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        // The build script shares this file, but runs on the host and has no tsify.
+        #[cfg_attr(all(feature = "typescript", target_family = "wasm"), derive(tsify::Tsify))]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
         }

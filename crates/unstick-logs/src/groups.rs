@@ -13,6 +13,7 @@ const MOST_EXAMPLES: usize = 20;
 
 /// Errors that differ only in numbers, ids and their own resources' names.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct LogGroup {
     /// The first of them.
     pub first: LogFinding,

@@ -34,6 +34,7 @@ use streams::Streams;
 
 /// One error in a log, and what it means.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct LogFinding {
     /// What the error means.
     #[serde(flatten)]

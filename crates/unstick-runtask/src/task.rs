@@ -1,5 +1,6 @@
 //! A run task's request, and what its stage calls for.
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{Error, Host, parse_json, text_at};
@@ -8,7 +9,9 @@ use super::{Error, Host, parse_json, text_at};
 const PROBE_TOKEN: &str = "test-token";
 
 /// Something to download.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "snake_case")]
 pub enum Source {
     /// The configuration version: a tar archive, once the driver has undone its gzip.
     Configuration,

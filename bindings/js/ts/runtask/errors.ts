@@ -1,5 +1,7 @@
 /** The errors whose messages may be shown. Any other can quote a link, a token or a plan. */
 
+import { Panic } from "../engine.js";
+
 /** A cause in our own words. */
 export class RunTaskError extends Error {}
 
@@ -34,8 +36,8 @@ export class RequestError extends RunTaskError {
 
 export function causeOf(error: unknown): string {
   if (error instanceof RunTaskError) return error.message;
+  if (error instanceof Panic) return `it hit a bug at ${error.location}`;
   const { name, cause } = (error ?? {}) as Partial<Error>;
-  const panic = /^panic at \S+$/.exec(cause instanceof Error ? cause.message : "");
-  const detail = panic?.[0] ?? (cause instanceof Error ? cause.name : name);
+  const detail = cause instanceof Error ? cause.name : name;
   return `it hit a bug or ran out of memory (${detail})`;
 }

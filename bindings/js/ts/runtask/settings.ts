@@ -1,8 +1,8 @@
 /** The run task's options, checked once at start-up. */
 
+import type { TaskPolicy } from "../../generated/boundary.js";
 import { asStrings, checkFunction, checkOptions, optionalString } from "../arguments.js";
 import { shared } from "../engine.js";
-import { toRust } from "../json.js";
 import { asRules, type Rules } from "../rules.js";
 
 /** One line of the log. It never holds a token, a storage link or a value from a plan. */
@@ -36,9 +36,7 @@ export interface Settings {
   hmacKey: string;
   origin: string;
   notifications: { hmacKey: string; apiToken: string } | undefined;
-  failOn: string | undefined;
-  /** A JSON list. */
-  ignore: string;
+  policy: TaskPolicy;
   rules: Rules;
   timeout: number;
   concurrency: number;
@@ -65,13 +63,12 @@ export function settle(options: RunTaskOptions): Settings {
   checkFunction(log, "log");
   const host = optionalString(options.host, "host");
   const failOn = optionalString(options.failOn, "failOn");
-  const ignore = toRust(asStrings(options.ignore ?? [], "ignore"));
+  const policy = { failOn, ignore: asStrings(options.ignore ?? [], "ignore") };
   return {
     hmacKey,
-    origin: shared().call((native) => native.task_origin(host, failOn, ignore)),
+    origin: shared().call((native) => native.task_origin(host, policy)),
     notifications: notifications(options.notifications),
-    failOn,
-    ignore,
+    policy,
     rules: asRules(options.rules),
     timeout,
     concurrency,

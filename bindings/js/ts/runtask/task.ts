@@ -1,5 +1,6 @@
 /** Checks one stage of one run, and calls back whatever happens. */
 
+import type { TaskRequest, TaskResult } from "../../generated/boundary.js";
 import { type Native, shared } from "../engine.js";
 import { nativeRules } from "../rules.js";
 import { causeOf, RequestError, RunTaskError } from "./errors.js";
@@ -14,43 +15,34 @@ interface Checking {
   grow(step: () => boolean): boolean;
 }
 
-type Callback = [status: string, message: string, body: string, bareBody: string];
-
 /** What became of a callback, as the log calls it. */
 type Delivery = "result" | "already_final" | "unconfirmed";
 
-export interface Task {
-  id: string;
-  run: string;
-  stage: string;
-  token: string;
-  callbackUrl: string;
+export interface Task extends TaskRequest {
   request: Uint8Array;
 }
 
 /** The task in a signed request, or undefined for the registration probe. */
 export function readTask(origin: string, request: Uint8Array): Task | undefined {
-  const json = shared().call((native) => native.task_read(origin, request), RunTaskError);
-  if (json === undefined) return undefined;
-  const [id, run, stage, token, callbackUrl] = JSON.parse(json);
-  return { id, run, stage, token, callbackUrl, request };
+  const task = shared().call((native) => native.task_read(origin, request), RunTaskError);
+  return task && { ...task, request };
 }
 
 /** Resolves once the host has a final result. */
 export async function runTask(job: Job, task: Task): Promise<void> {
-  const json = await inspect(job, task).catch((error: unknown) => {
+  const result = await inspect(job, task).catch((error: unknown) => {
     const cause = causeOf(error);
     job.log("error", "unchecked", { cause });
     return shared().call((native) => native.task_unchecked(cause));
   });
-  await callBack(job, task, JSON.parse(json));
+  await callBack(job, task, result);
 }
 
-function inspect(job: Job, task: Task): Promise<string> {
-  const { rules, origin, failOn, ignore } = job.pool.settings;
+function inspect(job: Job, task: Task): Promise<TaskResult> {
+  const { rules, origin, policy } = job.pool.settings;
   return job.work(async (engine, call) => {
     const known = nativeRules(engine, rules);
-    const inspection = call((n) => new n.Inspection(known, origin, failOn, ignore, task.request));
+    const inspection = call((n) => new n.Inspection(known, origin, policy, task.request));
     const grow = (step: () => boolean) => {
       const more = job.withinMemory(engine, step);
       if (call(() => inspection.is_large())) job.becomeLarge();
@@ -74,7 +66,7 @@ async function download(job: Job, task: Task, into: Checking, index: number): Pr
   const begin = () => call(() => inspection.begin(index));
   const next = begin();
   if (next === undefined) return false;
-  const [source, url] = JSON.parse(next) as [string, string];
+  const { source, url } = next;
 
   async function read(answer: Answer): Promise<void> {
     if (answer.status === 404 && !answer.redirected) return call(() => inspection.absent());
@@ -97,7 +89,8 @@ async function download(job: Job, task: Task, into: Checking, index: number): Pr
   return true;
 }
 
-async function callBack(job: Job, task: Task, [status, message, full, bare]: Callback) {
+async function callBack(job: Job, task: Task, result: TaskResult) {
+  const { status, message, body: full, bareBody: bare } = result;
   // Not the job's own signal: a job that was cut short must still report.
   const signal = AbortSignal.timeout(Math.max(job.expires - Date.now(), 1000));
   const client = new Client(job, signal, job.limits.silence / 2);

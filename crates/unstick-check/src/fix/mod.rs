@@ -23,6 +23,7 @@ pub(crate) const CHECK_ID: &str = "destroy-provisioner";
 
 /// What became of one resource.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct FixNote {
     /// The resource.
     pub address: String,
@@ -34,6 +35,7 @@ pub struct FixNote {
 
 /// The rewrites of a configuration.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Fix {
     /// The new text of each changed file, by path.
     pub files: BTreeMap<String, String>,

@@ -19,7 +19,8 @@ pub struct CheckOptions {
 }
 
 /// What a caller lays over the [`CheckOptions`] of `unstick.toml`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(default, deny_unknown_fields)]
 pub struct CheckOverrides {
     /// More checks that are off everywhere.
@@ -44,6 +45,7 @@ impl CheckOptions {
 
 /// How sure a finding is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// It commonly gets stuck, but that turns on something that the input does not show.

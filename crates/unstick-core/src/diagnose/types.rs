@@ -7,6 +7,7 @@ use crate::{Action, Effect, Kind};
 
 /// An error as a caller has it: text alone, or the fields of an SDK's exception too.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(default, deny_unknown_fields)]
 pub struct Failure {
     /// The error's text, or a response body.
@@ -62,6 +63,7 @@ impl From<&str> for Failure {
 
 /// What an error means, and what to do about it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Diagnosis {
     /// What went wrong.
     pub kind: Kind,

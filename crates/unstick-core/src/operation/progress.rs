@@ -7,6 +7,7 @@ use crate::Kind;
 
 /// One progress report. It holds unstick's own words, ids and states, and never an error's text.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Progress {
     /// The name of the [`Step`] that is about to be taken, or `made`.
     pub step: &'static str,

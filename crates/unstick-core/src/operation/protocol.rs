@@ -6,6 +6,7 @@ use crate::{Diagnosis, Failure, Kind};
 
 /// The next thing for the driver to do. Any step can be answered with [`Event::Failed`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Step {
     /// Send the request. Answer [`Event::Seen`] with the id for a create, else [`Event::Ok`].
@@ -53,6 +54,7 @@ pub enum Step {
 
 /// A sleep, and what it is for.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Pause {
     /// How long to sleep.
     pub seconds: f64,
@@ -68,6 +70,7 @@ pub struct Pause {
 
 /// What came of a step.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(tag = "event", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Event {
     /// The step succeeded and has nothing to report.
@@ -113,6 +116,7 @@ impl From<Diagnosis> for Event {
 
 /// What a read showed. Every field is optional.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(default, deny_unknown_fields)]
 pub struct Observation {
     /// The resource's id. If it changes between two reads, another resource has taken the name.
@@ -133,6 +137,7 @@ pub struct Observation {
 
 /// How an operation ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// The goal is reached.
@@ -147,6 +152,7 @@ pub enum Status {
 
 /// Why an operation stopped short of its goal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     /// The error is permanent or unknown.
@@ -179,6 +185,7 @@ pub enum Stop {
 
 /// The result of an operation.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Outcome {
     /// How it ended.
     pub status: Status,

@@ -7,6 +7,7 @@ use crate::diagnose::only_reads;
 
 /// One request that a driver saw the call make.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(default, deny_unknown_fields)]
 pub struct SeenRequest {
     /// The API action (`CreateVpc`), or the HTTP method and path.

@@ -9,6 +9,7 @@ use crate::{Kind, Op};
 
 /// The end that an operation works towards.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "snake_case")]
 pub enum Goal {
     /// The caller's own call returns. Nothing is known of a resource.
@@ -31,6 +32,7 @@ pub enum Goal {
 
 /// The optional steps that the driver can carry out. The machine asks for no others.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(default, deny_unknown_fields)]
 pub struct Abilities {
     /// [`Step::Read`](super::Step::Read).
@@ -51,6 +53,7 @@ pub struct Abilities {
 
 /// One operation's description.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
     /// The end to reach.
@@ -84,6 +87,7 @@ pub struct Spec {
     /// Seconds for the whole operation; an hour by default.
     pub timeout: Option<f64>,
     /// Seconds to keep retrying each kind of error, in place of the defaults.
+    #[cfg_attr(feature = "typescript", tsify(type = "Partial<Record<Kind, number>>"))]
     pub patience: BTreeMap<Kind, f64>,
     /// Seeds the jitter.
     pub seed: u32,
