@@ -72,7 +72,7 @@ pub fn live(scenario: &Scenario, setup: Option<&Setup>, traces: bool) -> History
         history.judge_books(&world);
         history.note_harms(&world, &lost, exit.is_none().then_some(excuse));
         world.trace(|| format!("{:?} {:?}", history.findings, history.harms));
-        if succeeded {
+        if succeeded || (exit.is_some() && number > 0 && is_stuck(&world, start)) {
             break;
         }
     }
@@ -93,6 +93,19 @@ pub fn live(scenario: &Scenario, setup: Option<&Setup>, traces: bool) -> History
         );
     }
     history
+}
+
+/// Whether the command that began at `start` only met faults again that never pass.
+fn is_stuck(world: &World, start: f64) -> bool {
+    let cloud = world.cloud();
+    let is_old =
+        |fault: usize| cloud.spells[fault].is_some_and(|it| it.0 < start && it.1 == FOREVER);
+    let is_news = |entry: &Entry| match *entry {
+        Entry::Met(fault) => !is_old(fault),
+        other => matches!(other, Entry::Changed(..)),
+    };
+    let mut entries = cloud.books.iter().map(|it| &it.2);
+    entries.clone().any(|it| matches!(it, Entry::Met(_))) && !entries.any(is_news)
 }
 
 fn excuse_for_kill(world: &World) -> Option<Finding> {

@@ -11,12 +11,21 @@ use unstick_core::{Kind, Op};
 use unstick_plugin::{Call, identity};
 
 use super::Incident;
+use super::attempt::Attempt;
 use super::incident::Ending;
 
 /// Seconds that an obstacle gets to go away by itself before queued work gets its slot.
 const SLOT_GRACE: f64 = 3.0;
 /// Seconds for which a run that has only failed calls left may keep a create unsaved.
 const SAVE_GRACE: f64 = 2.0;
+
+/// What a call does, and the type and id of its object.
+type ChangeKey = (Op, String, Option<String>);
+
+fn change_key(call: &Call) -> ChangeKey {
+    let id = call.prior().and_then(|it| it.id());
+    (call.op(), call.type_name().to_owned(), id)
+}
 
 /// What the calls of one command share.
 #[derive(Default)]
@@ -33,7 +42,7 @@ pub struct Scheduler {
     spent: BTreeSet<String>,
     paces: BTreeMap<String, Pace>,
     /// The updates and deletes that failed in earlier runs.
-    earlier: Vec<Incident>,
+    earlier: BTreeMap<ChangeKey, Vec<Attempt>>,
     run: CurrentRun,
 }
 
@@ -88,10 +97,11 @@ impl Scheduler {
             if run.blocked.get(&incident.number) == Some(&true) {
                 incident.ending = Ending::GaveWay;
             }
+            if !incident.is_healed() && matches!(incident.op(), Op::Update | Op::Delete) {
+                let tries = self.earlier.entry(change_key(&incident.target.call));
+                tries.or_default().push(incident.last.clone());
+            }
         }
-        let changes = |it: &&Incident| matches!(it.op(), Op::Update | Op::Delete);
-        let failed = run.incidents.iter().filter(|it| !it.is_healed());
-        self.earlier.extend(failed.filter(changes).cloned());
         run.incidents
     }
 
@@ -142,15 +152,10 @@ impl Scheduler {
     }
 
     /// The failures in earlier runs of an update or delete that `call` sends again.
-    pub(super) fn earlier_tries<'a>(
-        &'a self,
-        call: &'a Call,
-    ) -> impl Iterator<Item = &'a Incident> {
-        self.earlier.iter().filter(|it| {
-            it.op() == call.op()
-                && it.resource_type() == call.type_name()
-                && it.id() == call.prior().and_then(|prior| prior.id())
-        })
+    pub(super) fn earlier_tries(&self, call: &Call) -> &[Attempt] {
+        let key = (!self.earlier.is_empty()).then(|| change_key(call));
+        key.and_then(|it| self.earlier.get(&it))
+            .map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn note_delete(&mut self, number: u64, call: &Call) {

@@ -1,0 +1,341 @@
+//! Takes one of the engine's calls to its end, before the engine sees it fail.
+
+mod ending;
+mod looks;
+mod retries;
+
+use looks::Purpose;
+use unstick_core::operation::{Event, Operation, Stop};
+use unstick_core::{Diagnosis, Kind, Op, Rules};
+use unstick_plugin::{Method, identity};
+
+use super::attempt::Attempt;
+use super::delete_guard::{Clearance, DeleteGuard};
+use super::incident::{Ending, LostRequest};
+use super::probe::{Aim, Probe};
+use super::{CallEvent, CallStep, Scheduler, Target};
+
+/// Seconds that a look for a name may delay a create, or the news of its failure. Any other
+/// question gets as long, even at the deadline.
+pub(super) const LOOK: f64 = 10.0;
+/// Seconds within which a create that fails is taken to have been a single exchange.
+const BRIEF: f64 = 5.0;
+
+/// What the driver is doing.
+enum Stage {
+    HoldingBack,
+    Probing(Box<Probe>, Purpose),
+    ReadingPlan,
+    Sending {
+        since: f64,
+        name_was_free: bool,
+    },
+    /// A sleep or a drain that the operation asked for.
+    Waiting,
+}
+
+/// What is known once the call has failed.
+struct Failures {
+    last: Attempt,
+    /// It decides each resend. There is none if the first failure goes straight to the engine.
+    operation: Option<Operation>,
+    /// Whether any attempt may have taken effect.
+    in_doubt: bool,
+    lost: Option<LostRequest>,
+    guard: DeleteGuard,
+}
+
+/// What every step can consult.
+struct Moment<'a> {
+    rules: &'a Rules,
+    scheduler: &'a mut Scheduler,
+    now: f64,
+}
+
+/// One provider call, from the engine's request to the response that the engine gets.
+///
+/// The driver carries out each [`CallStep`] and answers with a [`CallEvent`]. Times are seconds
+/// since 1970, on a clock that does not run backwards.
+pub struct InFlight {
+    target: Target,
+    number: u64,
+    /// How often it has been sent.
+    sends: u32,
+    stage: Stage,
+    failures: Option<Box<Failures>>,
+}
+
+impl InFlight {
+    /// The machine for a call that has just come from the engine, and its first step.
+    pub fn start(
+        rules: &Rules,
+        scheduler: &mut Scheduler,
+        now: f64,
+        target: Target,
+    ) -> (Self, CallStep) {
+        let mut call = Self {
+            number: scheduler.begin(target.op()),
+            target,
+            sends: 0,
+            stage: Stage::HoldingBack,
+            failures: None,
+        };
+        if call.target.op() == Op::Delete {
+            scheduler.note_delete(call.number, &call.target.call);
+        }
+        let step = call.take_turn(&mut Moment {
+            rules,
+            scheduler,
+            now,
+        });
+        (call, step)
+    }
+
+    /// Tells the call from the command's others.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The call.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Whether its sleeps and questions must end at [`Scheduler::save_at`].
+    pub fn is_waiting(&self) -> bool {
+        match self.stage {
+            Stage::HoldingBack => true,
+            Stage::Probing(_, Purpose::NameAfter) => false,
+            _ => self.failures.is_some(),
+        }
+    }
+
+    /// The step that follows from `event`, which answers the previous step.
+    pub fn advance(
+        &mut self,
+        rules: &Rules,
+        scheduler: &mut Scheduler,
+        now: f64,
+        event: CallEvent,
+    ) -> CallStep {
+        let at = &mut Moment {
+            rules,
+            scheduler,
+            now,
+        };
+        if let (CallEvent::Slept | CallEvent::Drained(_), Some(failures)) =
+            (&event, &mut self.failures)
+        {
+            failures.guard.note_time_passed();
+        }
+        match (std::mem::replace(&mut self.stage, Stage::Waiting), event) {
+            // A call that has not been sent has no error to give the engine.
+            (Stage::HoldingBack, CallEvent::Slept | CallEvent::TimeToSave)
+                if self.failures.is_none() =>
+            {
+                at.scheduler.note_working(self.number, self.target.op());
+                self.prepare(at)
+            }
+            (Stage::HoldingBack, CallEvent::Slept) => self.prepare(at),
+            (
+                Stage::Sending {
+                    since,
+                    name_was_free,
+                },
+                CallEvent::Replied(reply, sightings),
+            ) => match Attempt::of_reply(rules, &self.target, reply, &sightings) {
+                Some(attempt) => self.on_failure(at, attempt, name_was_free.then_some(since)),
+                None => self.on_success(at),
+            },
+            (
+                Stage::Sending {
+                    since,
+                    name_was_free,
+                },
+                CallEvent::Crashed,
+            ) => self.on_failure(at, Attempt::of_crash(), name_was_free.then_some(since)),
+            (Stage::Sending { .. }, CallEvent::Unreadable) => {
+                if let Some(failures) = &mut self.failures {
+                    failures.in_doubt = true;
+                }
+                self.finish(at, Ending::Failed, None)
+            }
+            (Stage::Probing(mut probe, purpose), CallEvent::Answered(answer)) => {
+                let step = probe.advance(rules, &mut self.target, now, answer);
+                self.follow_probe(at, probe, purpose, step)
+            }
+            (Stage::Probing(probe, purpose), CallEvent::Slept) => self.probe(at, *probe, purpose),
+            (Stage::ReadingPlan, CallEvent::PlanRead(creates)) => {
+                let (call, creates) = (&self.target.call, creates.as_deref().map(Vec::as_slice));
+                if let Some(failures) = &mut self.failures {
+                    failures
+                        .guard
+                        .note_plan(call.type_name(), &self.target.prior(), creates);
+                }
+                self.prepare(at)
+            }
+            (Stage::Waiting, CallEvent::Slept | CallEvent::Drained(true)) => {
+                self.operate(at, Event::Ok)
+            }
+            (Stage::Waiting, CallEvent::Drained(false)) => {
+                self.operate(at, Diagnosis::of(Kind::Unknown).into())
+            }
+            (_, CallEvent::TimeToSave) => self.give_way(at),
+            _ => self.finish(at, Ending::Failed, None),
+        }
+    }
+
+    /// Holds back while another call is throttled. Planning and configuring seldom call the cloud.
+    fn take_turn(&mut self, at: &mut Moment) -> CallStep {
+        let call = &self.target.call;
+        let delay = match call.method {
+            Method::Plan | Method::Configure => None,
+            _ => at
+                .scheduler
+                .pace(call.type_name())
+                .admit(at.now, f64::INFINITY),
+        };
+        let Some(delay) = delay else {
+            return self.prepare(at);
+        };
+        at.scheduler.note_waiting(self.number, at.now);
+        self.stage = Stage::HoldingBack;
+        CallStep::HoldBack(delay)
+    }
+
+    /// Takes the look that must come just before the call is sent, if there is one.
+    fn prepare(&mut self, at: &mut Moment) -> CallStep {
+        let (op, call) = (self.target.op(), &self.target.call);
+        let in_doubt = self.failures.as_ref().is_some_and(|it| it.in_doubt);
+        if op == Op::Create && self.failures.is_some() && at.scheduler.is_deleting_name_of(call) {
+            return self.give_way(at);
+        }
+        if op == Op::Create && !in_doubt && self.target.facts(at.rules).look {
+            return self.probe(
+                at,
+                Probe::once(Aim::Find(call.planned())),
+                Purpose::NameBefore,
+            );
+        }
+        if self.failures.is_none()
+            && !at.scheduler.earlier_tries(call).is_empty()
+            && let Some(prior) = call.prior()
+            && !identity::has_generated_id(&prior.values())
+        {
+            return self.probe(
+                at,
+                Probe::once(Aim::Read(prior)),
+                Purpose::IdentitySincePlan,
+            );
+        }
+        let resent_delete = self.failures.as_ref().filter(|_| op == Op::Delete);
+        let Some((failures, prior)) = resent_delete.and_then(|it| Some((it, call.prior()?))) else {
+            return self.send(at, false);
+        };
+        let has_states = super::has_states(at.rules, call.type_name());
+        match failures
+            .guard
+            .clearance(&prior.values(), in_doubt, has_states)
+        {
+            Clearance::Send => self.send(at, false),
+            Clearance::Gone => self.finish(at, Ending::FoundGone, self.outcome_so_far(at.now)),
+            Clearance::NeedsRead => {
+                self.probe(at, Probe::patient(Aim::Read(prior)), Purpose::Identity)
+            }
+            Clearance::NeedsPlan => {
+                self.stage = Stage::ReadingPlan;
+                CallStep::ReadPlan
+            }
+            Clearance::Refused(why) => self.stop(at, Stop::NoEvidence, why),
+        }
+    }
+
+    fn send(&mut self, at: &Moment, name_was_free: bool) -> CallStep {
+        if let Some(failures) = &mut self.failures {
+            failures.guard.note_time_passed();
+        }
+        self.sends += 1;
+        self.stage = Stage::Sending {
+            since: at.now,
+            name_was_free,
+        };
+        CallStep::Send
+    }
+
+    fn on_success(&mut self, at: &mut Moment) -> CallStep {
+        if self.failures.is_some() {
+            return self.operate(at, Event::Ok);
+        }
+        let op = self.target.op();
+        at.scheduler
+            .end(self.number, op, true, op == Op::Create, at.now);
+        CallStep::Finish(None, None)
+    }
+
+    /// `free_at` is when the attempt was sent, if a look had just found the name free.
+    fn on_failure(&mut self, at: &mut Moment, last: Attempt, free_at: Option<f64>) -> CallStep {
+        at.scheduler.note_waiting(self.number, at.now);
+        let op = self.target.op();
+        let made = op == Op::Create && last.object.is_some();
+        let is_lost = |sent_at: &f64| {
+            let is_brief = last.diagnosis.kind == Kind::Transient && at.now - sent_at <= BRIEF;
+            !made && last.is_in_doubt() && (last.is_unanswered() || is_brief)
+        };
+        let lost = free_at.filter(is_lost).map(|sent_at| LostRequest {
+            sent_at,
+            failed_at: at.now,
+            appeared: false,
+        });
+        let (operation, in_doubt, guard) = match self.failures.take() {
+            Some(earlier) => (earlier.operation, earlier.in_doubt, earlier.guard),
+            None => {
+                let spec = self.spec(at.rules, &last.diagnosis);
+                (
+                    Operation::after_send(spec, at.now).ok(),
+                    false,
+                    DeleteGuard::default(),
+                )
+            }
+        };
+        self.failures = Some(Box::new(Failures {
+            in_doubt: in_doubt || made || (op != Op::Read && last.is_in_doubt()),
+            last,
+            operation,
+            lost,
+            guard,
+        }));
+        if lost.is_some() {
+            let aim = Aim::Find(self.target.call.planned());
+            return self.probe(at, Probe::once(aim), Purpose::NameAfter);
+        }
+        self.report_failure(at)
+    }
+
+    /// Hands the last failure to the operation, unless state must have it first.
+    fn report_failure(&mut self, at: &mut Moment) -> CallStep {
+        let op = self.target.op();
+        let Some(Failures { last, in_doubt, .. }) = self.failures.as_deref() else {
+            return self.finish(at, Ending::Failed, None);
+        };
+        if last.crashed || (op == Op::Create && last.object.is_some()) {
+            return self.finish(at, Ending::Failed, None);
+        }
+        // The code's own error can read just like the cloud's refusal of a read or a delete.
+        let may_have_run = matches!(op, Op::Read | Op::Delete) || *in_doubt;
+        if may_have_run
+            && (last.diagnosis.healable || op == Op::Delete)
+            && self.target.runs_code(at.rules)
+        {
+            return self.stop(at, Stop::NoEvidence, super::RAN_CODE);
+        }
+        let event = match last.diagnosis.kind {
+            // Only the text can show whether it is the resource itself that is missing.
+            Kind::NotFound if op == Op::Delete => Event::Failed {
+                failure: Box::new(last.errors.join("\n\n").as_str().into()),
+                id: None,
+            },
+            _ => last.diagnosis.clone().into(),
+        };
+        self.operate(at, event)
+    }
+}
