@@ -33,7 +33,7 @@ impl Health {
         let waited = match failure.kind {
             _ if failure.effect == Effect::Refused => false,
             Kind::WaitTimeout | Kind::FailedState | Kind::Capacity => true,
-            Kind::Invalid if failure.engine_error().is_none() => false,
+            _ if is_rejection(failure) => false,
             _ => waits && !rules.type_facts(resource_type).inert,
         };
         if waited {
@@ -42,6 +42,12 @@ impl Health {
             Self::NotInQuestion
         }
     }
+}
+
+/// Whether the values themselves were found invalid. A wrong address and a provider's crash can
+/// be of the same kind, but may come long after the update was accepted.
+pub(crate) fn is_rejection(failure: &Diagnosis) -> bool {
+    failure.kind == Kind::Invalid && failure.status != Some(404) && failure.engine_error().is_none()
 }
 
 /// One update that is not verified. It holds no id and no value.

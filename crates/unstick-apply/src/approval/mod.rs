@@ -109,14 +109,15 @@ impl Approval {
         objects.any(|it| it.change.before.get("id").is_some_and(|own| own == id))
     }
 
-    /// Whether the approved delete of an object with this type and `id` is still to succeed.
-    pub(crate) fn has_yet_to_delete(&self, resource_type: &str, id: &str) -> bool {
+    /// Whether the plan has yet to delete an object with this type and `id`, or with `or_has`,
+    /// whether it has such a delete at all.
+    pub(crate) fn will_delete(&self, resource_type: &str, id: &str, or_has: bool) -> bool {
         self.changes.values().flatten().any(|it| {
             let history = self.history.get(&it.address);
             it.does("delete")
                 && it.resource_type == resource_type
                 && it.change.before.get("id").is_some_and(|own| own == id)
-                && history.is_none_or(|it| !it.done.contains(&Op::Delete))
+                && (or_has || history.is_none_or(|it| !it.done.contains(&Op::Delete)))
         })
     }
 
@@ -370,8 +371,11 @@ fn excess_of_update(
         (false, false) => Relation::Update,
     };
     let covers = |it: &&ResourceChange| {
-        let same =
-            (it.does("update") && it.has_same_object(new)) || (it.does("create") && history.kept);
+        // A kept update was seen to be whole, so what differs now is somebody else's change.
+        let same = match history.kept {
+            true => it.does("create"),
+            false => it.does("update") && it.has_same_object(new),
+        };
         same && !history.done.contains(&Op::Update)
     };
     match approved.filter(covers) {

@@ -104,6 +104,7 @@ pub struct Recovery {
     case: Case,
     diagnosis: Diagnosis,
     stage: Stage,
+    began: f64,
     deadline: f64,
 }
 
@@ -142,6 +143,7 @@ impl Recovery {
     fn new(target: Target, case: Case, diagnosis: Diagnosis, now: f64) -> Self {
         Self {
             deadline: now + target.settings.spec(0).deadline(),
+            began: now,
             stage: Stage::Configuring,
             target,
             case,
@@ -503,6 +505,12 @@ impl Recovery {
         // An id that is made from the name does not show that the cloud accepted the create.
         let was_accepted = identity::has_generated_id(&imported)
             || matches!(self.diagnosis.kind, Kind::WaitTimeout | Kind::FailedState);
+        let is_later = identity::created_at(&imported).is_some_and(|it| it > self.began + SKEW[1]);
+        if !was_accepted && is_later {
+            return unverified(
+                "what has its name was made after the create had failed, so it may be somebody else's",
+            );
+        }
         if !was_accepted && let Some(name) = facts::contradicted(facts, &config, &imported) {
             return unverified(&format!(
                 "what has its name may be somebody else's, since its setting `{name}` is not what was asked for"

@@ -24,6 +24,8 @@ pub(super) struct Fault {
     pub incident: Option<Arc<Incident>>,
     /// Whether a provisioner ran for a step that may be this one.
     pub ran_provisioner: bool,
+    /// Whether it names no resource, and may be of a delete that runs the user's code.
+    may_be_code: bool,
     /// Why it is not healed, once that is decided.
     pub stop: Option<String>,
     /// Whether its object has been verified and is kept.
@@ -104,7 +106,8 @@ impl Fault {
             }
             (None, _) => self.resource_type(),
         };
-        name.is_some_and(|it| rules.type_facts(&it).runs_code.contains(&self.op))
+        self.may_be_code
+            || name.is_some_and(|it| rules.type_facts(&it).runs_code.contains(&self.op))
     }
 
     pub fn resource_type(&self) -> Option<String> {
@@ -179,6 +182,12 @@ impl Evidence<'_> {
         let mut faults: Vec<_> = unseen
             .filter(|it| !(has_crash && is_of_crash(it)))
             .collect();
+        let deletes = self.progress.unfinished().filter(|it| it.1 == Op::Delete);
+        let mut types = deletes.filter_map(|it| type_at(it.0));
+        let ran_code = types.any(|it| rules.type_facts(&it).runs_code.contains(&Op::Delete));
+        for fault in &mut faults {
+            fault.may_be_code = ran_code && fault.op == Op::Delete && fault.address.is_none();
+        }
         faults.splice(0..0, seen);
         for (address, op) in self.progress.unfinished().filter(|it| it.1 != Op::Delete) {
             let explains = |fault: &Fault| match &fault.address {
@@ -201,6 +210,7 @@ impl Evidence<'_> {
             op,
             diagnosis,
             incident: None,
+            may_be_code: false,
             stop: None,
             kept: false,
         }

@@ -110,10 +110,16 @@ impl Planner {
             .as_ref()
             .and_then(|it| it.id())
             .filter(|_| fault.is_tainted());
+        let resource_type = fault.resource_type().unwrap_or_default();
+        // A read that lags can still show a deleted resource, and only a state would give that away.
+        let may_linger = context.given.rules.type_facts(&resource_type).inert;
         if let (Some(id), Some(approval)) = (id, &context.approval)
-            && approval.has_yet_to_delete(&fault.resource_type().unwrap_or_default(), &id)
+            && approval.will_delete(&resource_type, &id, may_linger)
         {
-            return Err("it has the id of a resource that the plan has yet to delete, so it may be that old one".to_owned());
+            return Err(
+                "it has the id of a resource that the plan deletes, so it may be that old one"
+                    .to_owned(),
+            );
         }
         if self.repeat("recovery", fault) > MAX_REPEATS {
             return Err(format!("the {op} keeps failing"));

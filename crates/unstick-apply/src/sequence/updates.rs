@@ -1,6 +1,6 @@
 //! Keeps the notes of unverified updates in step with what each apply does.
 
-use unstick_core::{Kind, Op};
+use unstick_core::Op;
 use unstick_plugin::values::{pointed, text_at};
 
 use super::context::Context;
@@ -9,7 +9,7 @@ use super::fault::Fault;
 use super::protocol::Notice;
 use super::repeat::Ended;
 use crate::provider::Recovered;
-use crate::unverified::{Health, Note, Notes, digest, object_key};
+use crate::unverified::{Health, Note, Notes, digest, is_rejection, object_key};
 
 /// Makes a change to the notes, and has them saved if it is one.
 fn edit(context: &mut Context, change: impl FnOnce(&mut Notes, &Context)) {
@@ -116,7 +116,7 @@ fn note_of(context: &Context, fault: &Fault) -> Note {
             note.before = Some(digest(&before, &changed));
             note.changed = changed;
         }
-        None if fault.diagnosis.kind == Kind::Invalid => note.health = Health::NotInQuestion,
+        None if is_rejection(&fault.diagnosis) => note.health = Health::NotInQuestion,
         // Even a refused update can leave its values in state, and nothing says which they are.
         None => {}
     }
