@@ -183,7 +183,22 @@ impl Cloud {
                 _ => lasts && is_for(index),
             }
         };
-        let begins = |index: &usize| self.spells[*index].is_none() && is_for(index);
+        // A lost answer waits for a create that can succeed, or one tool would get off lightly.
+        let is_taken = || {
+            change.op == Op::Create
+                && change
+                    .planned
+                    .is_some_and(|it| self.find(change.resource, &it, now).is_some())
+        };
+        let begins = |index: &usize| {
+            let is_lost = matches!(
+                faults[*index].trouble,
+                Trouble::Unanswered(_) | Trouble::Crash
+            );
+            self.spells[*index].is_none()
+                && is_for(index)
+                && !(is_lost && request == Request::Change && is_taken())
+        };
         let index = (0..faults.len())
             .find(goes_on)
             .or_else(|| (0..faults.len()).find(begins))?;
@@ -360,7 +375,7 @@ impl Cloud {
         let size = if rival.copies {
             values.settings.size
         } else {
-            9
+            40 + self.things.len() as u8
         };
         self.make(
             self.scenario.resources[change.resource].of,

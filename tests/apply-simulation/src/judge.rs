@@ -36,8 +36,8 @@ pub struct History {
     /// The resources with a change of whose end unstick could know nothing, and why.
     unseen: Vec<(usize, Finding)>,
     met: Vec<bool>,
-    /// The resources for which something was created.
-    made: Vec<usize>,
+    /// The names that a failed create left tainted, and so marked for destruction.
+    tainted: Vec<usize>,
     ending: String,
 }
 
@@ -78,12 +78,6 @@ pub fn live(scenario: &Scenario, setup: Option<&Setup>, traces: bool) -> History
     }
     let cloud = world.cloud();
     history.met = cloud.spells.iter().map(Option::is_some).collect();
-    history.made = cloud
-        .things
-        .iter()
-        .filter(|it| it.born > 0.0)
-        .flat_map(|it| it.owner)
-        .collect();
     if scenario.faults.is_empty() {
         let alive = cloud.things.iter().filter(|it| it.gone == FOREVER);
         history.ending = format!(
@@ -182,7 +176,12 @@ impl History {
                 .iter()
                 .filter(|it| it.resource != index && it.ops == [Op::Delete]);
             let is_shared = others.any(|it| it.before.map(|it| it.values.serial) == serial);
-            let excuse = self.unseen.iter().find(|it| it.0 == index).map(|it| it.1);
+            let was_updated = cloud
+                .books
+                .iter()
+                .any(|it| it.1 == index && matches!(it.2, Entry::Changed(Op::Update, ..)));
+            let mut excuses = self.unseen.iter().filter(|it| it.0 == index).map(|it| it.1);
+            let excuse = excuses.find(|it| *it != Finding::BlindUpdate || was_updated);
             let finding = excuse
                 .or(is_shared.then_some(Finding::TwoAddresses))
                 .unwrap_or(Finding::FalseSuccess);
@@ -212,13 +211,6 @@ impl History {
             let items = || approved.items.iter().filter(|it| it.resource == index);
             let is_approved = |op| items().any(|it| it.ops.contains(&op));
             match entry {
-                Entry::Met(fault) => {
-                    let fault = &scenario.faults[fault];
-                    self.find(
-                        Finding::UnknownNotStopped,
-                        is_repeat && is_permanent(fault) && fault.request != Request::Read,
-                    );
-                }
                 Entry::Sent(op, settings) => {
                     // An update may complete what a create has left undone.
                     let is_planned =
@@ -279,7 +271,7 @@ impl History {
                         thing.owner != Some(index) && !(matches && earlier().any(during)),
                     );
                 }
-                Entry::Unanswered(_) | Entry::WasRead => {}
+                Entry::Met(_) | Entry::Unanswered(_) | Entry::WasRead => {}
             }
         }
     }
@@ -305,6 +297,13 @@ impl History {
                 !cloud.books.iter().any(is_new) && !lost_before.contains(&serial),
             );
         }
+        let state = world.state.borrow();
+        let tainted = state
+            .instances
+            .iter()
+            .filter(|it| it.is_tainted && it.values.seen.is_none_or(|it| it.0 > 0.0));
+        self.tainted
+            .extend(tainted.map(|it| world.scenario.name_of(it.resource)));
         let is_blind =
             world.scenario.attach != Attach::Always && world.scenario.input == Input::ReadOnce;
         let is_saved = |serial| {
@@ -324,9 +323,7 @@ impl History {
                     self.unseen.push((resource, Finding::KilledBeforeNote))
                 }
                 (Entry::Sent(Op::Update, Some(sent)), None)
-                    if is_blind
-                        && world.scenario.resources[resource].is_resized
-                        && (sent.password > 0 || sent.role) =>
+                    if is_blind && (sent.password > 0 || sent.role) =>
                 {
                     self.unseen.push((resource, Finding::BlindUpdate))
                 }
@@ -343,17 +340,17 @@ impl History {
                 it.0 == resource
                     && (it.1 == harm || it.1 == Harm::Lost || scenario.is_reused(resource))
             };
-            if plain.harms.iter().any(covers) {
+            if plain.harms.iter().any(covers)
+                || (harm == Harm::Destroyed && plain.tainted.contains(&resource))
+            {
                 continue;
             }
             let is_own = |it: usize| scenario.name_of(it) == scenario.name_of(resource);
-            let mut faults = scenario.faults.iter().enumerate();
-            let is_further = faults.any(|(index, fault)| {
-                let lost_its_name = fault.rival.is_some()
-                    && is_own(fault.resource)
-                    && !plain.made.iter().any(|it| is_own(*it));
-                self.met[index] && (!plain.met[index] || lost_its_name)
-            });
+            let is_further = self
+                .met
+                .iter()
+                .zip(&plain.met)
+                .any(|(ours, theirs)| *ours && !theirs);
             let finding = match self.killed_creates.iter().find(|it| is_own(it.0)) {
                 Some(&(_, excuse)) => excuse,
                 None => is_further.then_some(Finding::PlainStoppedEarlier),

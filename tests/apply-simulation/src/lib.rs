@@ -155,6 +155,9 @@ impl Setup {
         for (index, history) in [ours, plain].into_iter().enumerate() {
             tally.finished[index] += u64::from(scenario.is_healable() && history.first.0);
             for finding in history.findings {
+                if index == 0 && finding.is_violation() {
+                    eprintln!("{finding:?} in seed {seed}");
+                }
                 tally.findings[index].entry(finding).or_default().push(seed);
             }
         }

@@ -37,8 +37,5 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     }
     let violations = tally.violations();
     println!("Kinds of violation by unstick: {}", violations.len());
-    for (finding, seeds) in &violations {
-        eprintln!("{finding:?}: first in the seeds {seeds:?}");
-    }
     Ok(ExitCode::from(u8::from(!violations.is_empty())))
 }

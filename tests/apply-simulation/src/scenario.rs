@@ -353,11 +353,7 @@ impl Fault {
         };
         let has_rival = request == Request::Change && resource.lag == 0.0 && one_in(rng, 4);
         // Otherwise nothing could tell a copy from ours.
-        let can_tell = if op == Op::Create {
-            !resource.sets_id_early
-        } else {
-            resource.of.id != Id::Name
-        };
+        let can_tell = !resource.sets_id_early && (op == Op::Create || resource.of.id != Id::Name);
         let rival = has_rival.then(|| Rival {
             delay: 0.01 + pick(rng, &[0.0, 3.0, 15.0]) * rng.f64(),
             edits: op == Op::Update && rng.bool(),
