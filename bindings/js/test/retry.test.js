@@ -138,3 +138,16 @@ test("a failed read after a redirect does not repeat the change", async (t) => {
   const asAxios = httpError(503, "", { config: { method: "post" }, request: { method: "GET" } });
   assert.equal(mayResend(asAxios), false);
 });
+
+test("an operation's error is not retried, even as a cause and where repeating is safe", async () => {
+  const options = { create: answering(httpError(504)), read: null, clock: new FakeClock() };
+  const ending = await create(options).catch((thrown) => thrown);
+  assert.ok(ending instanceof Unverified);
+  assert.equal(mayResend(ending.cause, { op: "read" }), true);
+  for (const error of [ending, httpError(503, "", { cause: ending })]) {
+    const call = answering(error);
+    await assert.rejects(retry(call, reading()), (thrown) => thrown === error);
+    assert.equal(call.calls.length, 1);
+    assert.equal(mayResend(error, { op: "read" }), false);
+  }
+});
