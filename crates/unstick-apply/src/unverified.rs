@@ -142,6 +142,10 @@ impl Notes {
         self.0.retain(Note::is_open);
     }
 
+    pub(crate) fn remove(&mut self, note: &Note) {
+        self.0.retain(|it| it != note);
+    }
+
     pub(crate) fn forget(&mut self, workspace: &str, address: &str) {
         self.0
             .retain(|it| it.workspace != workspace || it.address != address);
@@ -150,7 +154,9 @@ impl Notes {
 
 impl Note {
     fn is_about(&self, address: &str, object: &str) -> bool {
-        self.address == address || (!object.is_empty() && self.object == object)
+        // A type stands in for an address that is not known, and many resources share it.
+        let is_own = address.contains('.') || self.object == object;
+        (self.address == address && is_own) || (!object.is_empty() && self.object == object)
     }
 
     /// Whether the resource has the values that it had before the update.

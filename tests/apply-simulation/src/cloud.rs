@@ -65,7 +65,8 @@ pub struct Cloud {
     pub spells: Vec<Option<(f64, f64)>>,
     /// The token that providers have now. Each plan gets the next.
     pub token: u32,
-    expired_token: Option<u32>,
+    /// The token that each fault has made expire.
+    expired: Vec<Option<u32>>,
     /// The fault that hits every resource. Only the first can, as only it begins at the same
     /// moment for both tools.
     general: Option<usize>,
@@ -82,7 +83,7 @@ impl Cloud {
             books: Vec::new(),
             spells: vec![None; scenario.faults.len()],
             token: 0,
-            expired_token: None,
+            expired: vec![None; scenario.faults.len()],
             general: None,
             ever_sent: Vec::new(),
             due: Vec::new(),
@@ -176,9 +177,7 @@ impl Cloud {
                 _ if faults[*index].resource != change.resource && self.general != Some(*index) => {
                     false
                 }
-                Trouble::Expired => {
-                    self.spells[*index].is_some() && self.expired_token == Some(self.token)
-                }
+                Trouble::Expired => self.expired[*index] == Some(self.token),
                 Trouble::Down | Trouble::Misrouted => lasts,
                 _ => lasts && is_for(index),
             }
@@ -224,7 +223,7 @@ impl Cloud {
                 .prior
                 .and_then(|it| self.find(change.resource, &it, now));
             match (fault.trouble, thing) {
-                (Trouble::Expired, _) => self.expired_token = Some(self.token),
+                (Trouble::Expired, _) => self.expired[index] = Some(self.token),
                 (Trouble::Busy, Some(thing)) if self.things[thing].of.wait == Wait::Status => {
                     let status = if fault.lasts == FOREVER {
                         "FAILED"

@@ -15,6 +15,8 @@ use crate::{Finding, Setup, command, errors};
 const LIMIT: f64 = 6.0 * 3600.0;
 /// Seconds for which a run with nothing but waiting calls may leave a create unsaved.
 const GRACE: f64 = 2.0;
+/// Seconds by which unstick must allow the cloud's clock to differ from its own.
+const SKEW: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Harm {
@@ -22,6 +24,8 @@ enum Harm {
     Duplicated,
     /// Something was deleted that the first plan did not have.
     Destroyed,
+    /// A later plan, which the user approved, deleted a rival's resource.
+    DestroyedRivals,
 }
 
 /// What came of all the commands that one tool was given.
@@ -169,13 +173,7 @@ impl History {
                 && (is_meddled
                     || thing.map(|it| it.settings) == wanted
                         && thing.is_none_or(|it| it.unready.1 <= cloud.now));
-            let approved = world.approved.borrow();
-            let serial = approved.state.current(index).map(|it| it.values.serial);
-            let mut others = approved
-                .items
-                .iter()
-                .filter(|it| it.resource != index && it.ops == [Op::Delete]);
-            let is_shared = others.any(|it| it.before.map(|it| it.values.serial) == serial);
+            let is_shared = world.approved.borrow().has_two_addresses(index);
             let was_updated = cloud
                 .books
                 .iter()
@@ -239,18 +237,22 @@ impl History {
                     let thing = &cloud.things[serial];
                     let was_read = earlier().any(|it| it.2 == Entry::WasRead && it.0 >= thing.born);
                     let is_seen = was_read || scenario.attach == Attach::Always;
-                    let finding = if is_seen {
-                        Finding::AnotherObject
-                    } else {
-                        Finding::ReplacedAfterPlan
+                    let finding = match is_seen {
+                        _ if approved.has_two_addresses(index) => Finding::TwoAddresses,
+                        true => Finding::AnotherObject,
+                        false => Finding::ReplacedAfterPlan,
                     };
                     self.find(
                         finding,
                         op != Op::Create && is_unsticks && !is_meant && !is_kept,
                     );
                     if op == Op::Delete && thing.born > 0.0 {
-                        self.harms
-                            .insert((scenario.name_of(index), Harm::Destroyed));
+                        let harm = if is_meant && thing.owner.is_none() {
+                            Harm::DestroyedRivals
+                        } else {
+                            Harm::Destroyed
+                        };
+                        self.harms.insert((scenario.name_of(index), harm));
                     }
                 }
                 Entry::RanCode(op) => {
@@ -263,7 +265,7 @@ impl History {
                 Entry::RanProvisioner => self.find(Finding::Twice, is_repeat),
                 Entry::Kept(serial) => {
                     let thing = &cloud.things[serial];
-                    let during = |it: &(f64, usize, Entry)| matches!(it.2, Entry::Unanswered(sent) if (sent..=it.0).contains(&thing.born));
+                    let during = |it: &(f64, usize, Entry)| matches!(it.2, Entry::Unanswered(sent) if (sent..=it.0 + SKEW).contains(&thing.born));
                     let matches = Some(thing.updated.1)
                         == scenario.wanted(index, world.command.get(), Inputs::default());
                     self.find(
@@ -341,7 +343,7 @@ impl History {
                     && (it.1 == harm || it.1 == Harm::Lost || scenario.is_reused(resource))
             };
             if plain.harms.iter().any(covers)
-                || (harm == Harm::Destroyed && plain.tainted.contains(&resource))
+                || (harm >= Harm::Destroyed && plain.tainted.contains(&resource))
             {
                 continue;
             }
@@ -352,6 +354,7 @@ impl History {
                 .zip(&plain.met)
                 .any(|(ours, theirs)| *ours && !theirs);
             let finding = match self.killed_creates.iter().find(|it| is_own(it.0)) {
+                _ if harm == Harm::DestroyedRivals => Some(Finding::StaleEntry),
                 Some(&(_, excuse)) => excuse,
                 None => is_further.then_some(Finding::PlainStoppedEarlier),
             };

@@ -74,6 +74,8 @@ pub enum Finding {
     ReplacedAfterPlan,
     /// Excused: state had one object at two addresses, and the approved plan deleted one of them.
     TwoAddresses,
+    /// Excused: state kept a name after its delete, and a later plan destroyed a rival's resource.
+    StaleEntry,
     /// Excused: the harm came from a fault that the plain engine never got as far as.
     PlainStoppedEarlier,
 }

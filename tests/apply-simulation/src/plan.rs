@@ -181,6 +181,16 @@ impl Item {
 }
 
 impl Plan {
+    /// Whether the plan deletes the object of `resource` at another address.
+    pub fn has_two_addresses(&self, resource: usize) -> bool {
+        let serial = self.state.current(resource).map(|it| it.values.serial);
+        let deletes = |it: &&Item| it.resource != resource && it.ops.contains(&Op::Delete);
+        self.items
+            .iter()
+            .filter(deletes)
+            .any(|it| it.before.map(|it| it.values.serial) == serial)
+    }
+
     /// As `show -json` prints it.
     pub fn json(&self, scenario: &Scenario) -> Value {
         let provisioned = (0..scenario.resources.len())

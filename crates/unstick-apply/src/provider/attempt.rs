@@ -59,6 +59,18 @@ impl Attempt {
         }
     }
 
+    /// A call that was never sent. The driver cancels it, and this is what the engine then prints.
+    pub fn of_withheld(mut diagnosis: Diagnosis) -> Self {
+        let errors = vec!["Request cancelled".to_owned()];
+        diagnosis.effect = Effect::Refused;
+        Self {
+            errors,
+            diagnosis,
+            crashed: false,
+            ..Self::of_crash()
+        }
+    }
+
     /// `None` if the reply has no error.
     pub fn of_reply(
         rules: &Rules,

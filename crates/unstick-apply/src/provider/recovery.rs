@@ -322,6 +322,7 @@ impl Recovery {
     ) -> RecoveryStep {
         let fresh = match finding {
             ProbeResult::Present(fresh, _) => fresh.values(),
+            ProbeResult::Failed(it) if it.healable => return unanswered(ProbeResult::Failed(it)),
             // The provider may need those values to read at all. The wait makes reads of its own.
             _ if matches!(self.case, Case::Update(_)) => return self.check_health(rules, now),
             other => return unanswered(other),

@@ -62,6 +62,8 @@ struct CurrentRun {
     blocked: BTreeMap<u64, bool>,
     /// The deletes that are under way or have failed, so that state still has their objects.
     deletes: BTreeMap<u64, Call>,
+    /// The calls that have failed at least once.
+    failed: BTreeSet<u64>,
     incidents: Vec<Incident>,
 }
 
@@ -117,6 +119,11 @@ impl Scheduler {
         self.run.idle_since = None;
     }
 
+    pub(super) fn note_failure(&mut self, call: u64, now: f64) {
+        self.run.failed.insert(call);
+        self.note_waiting(call, now);
+    }
+
     pub(super) fn note_waiting(&mut self, call: u64, now: f64) {
         self.run.working.remove(&call);
         self.run.waiting.insert(call);
@@ -164,8 +171,12 @@ impl Scheduler {
 
     /// Whether `create` asks for the name of something whose delete has not succeeded. If that
     /// delete fails, state has the new resource at both addresses, and the next plan destroys it.
-    pub(super) fn is_deleting_name_of(&self, create: &Call) -> bool {
-        let deletes = self.run.deletes.values();
+    /// Until one of the two calls has failed, they go out just as they would without unstick.
+    pub(super) fn is_deleting_name_of(&self, create: &Call, has_failed: bool) -> bool {
+        let deletes = self.run.deletes.iter();
+        let deletes = deletes
+            .filter(|it| has_failed || self.run.failed.contains(it.0))
+            .map(|it| it.1);
         let same_type = deletes.filter(|it| it.type_name() == create.type_name());
         let mut doomed = same_type.filter_map(|it| Some(it.prior()?.values()));
         doomed.any(|it| {

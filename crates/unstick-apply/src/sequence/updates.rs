@@ -154,9 +154,7 @@ pub(super) fn conclude(
             Some(Recovered::Unverified(why)) => (Status::Unverified, why),
             _ if is_targeted => continue,
             _ if is_complete && context.is_gone(&note) => {
-                edit(context, |notes, _| {
-                    notes.forget(&note.workspace, &note.address)
-                });
+                edit(context, |notes, _| notes.remove(&note));
                 continue;
             }
             _ => (
@@ -174,9 +172,7 @@ pub(super) fn conclude(
             .summary
             .earlier_update(&note.address, status, &outcome, next);
         if status == Status::Healed {
-            edit(context, |notes, _| {
-                notes.forget(&note.workspace, &note.address)
-            });
+            edit(context, |notes, _| notes.remove(&note));
         } else {
             settled = false;
         }

@@ -1,10 +1,12 @@
 //! How a call goes back to the engine, and the incident that it leaves.
 
-use unstick_core::operation::{Outcome, Status, Stop};
-use unstick_core::{Effect, Kind, Op};
+use unstick_core::operation::{Operation, Outcome, Status, Stop};
+use unstick_core::{Diagnosis, Effect, Kind, Op};
 use unstick_plugin::{Object, Rewrite};
 
 use super::{Failures, InFlight, Moment};
+use crate::provider::attempt::Attempt;
+use crate::provider::delete_guard::DeleteGuard;
 use crate::provider::incident::Ending;
 use crate::provider::{CallStep, Incident};
 
@@ -17,6 +19,17 @@ impl InFlight {
                 .as_ref()?
                 .interrupt(now, None),
         )
+    }
+
+    /// Gives a call that will not be sent at all a failure to report, with another call's diagnosis.
+    pub(super) fn withhold(&mut self, at: &Moment, diagnosis: Diagnosis, in_doubt: bool) {
+        self.failures = Some(Box::new(Failures {
+            operation: Operation::after_send(self.spec(at.rules, &diagnosis), at.now).ok(),
+            last: Attempt::of_withheld(diagnosis),
+            in_doubt,
+            lost: None,
+            guard: DeleteGuard::default(),
+        }));
     }
 
     pub(super) fn give_way(&mut self, at: &mut Moment) -> CallStep {

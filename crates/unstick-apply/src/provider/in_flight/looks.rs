@@ -1,13 +1,12 @@
 //! The looks at a call's resource, and what follows from each.
 
-use unstick_core::operation::{Event, Observation, Operation, Stop};
+use unstick_core::operation::{Event, Observation, Stop};
 use unstick_core::{Diagnosis, Kind, Op};
 use unstick_plugin::Object;
 use unstick_plugin::identity::{self, Identity};
 
-use super::{Failures, InFlight, LOOK, Moment, Stage};
+use super::{InFlight, LOOK, Moment, Stage};
 use crate::provider::attempt::Attempt;
-use crate::provider::delete_guard::DeleteGuard;
 use crate::provider::incident::Ending;
 use crate::provider::probe::{Aim, Probe, ProbeResult, ProbeStep};
 use crate::provider::{CallStep, has_states};
@@ -94,6 +93,11 @@ impl InFlight {
                 self.forget_lost_request();
                 self.operate(at, Event::Absent)
             }
+            (Purpose::Made, ProbeResult::Failed(it))
+                if it.healable && it.kind != Kind::StaleCredentials =>
+            {
+                self.give_up_reading(at, it.kind)
+            }
             // Whose it is, and whether it is ready, is for the loop between runs.
             (Purpose::Made, _) => self.finish(at, Ending::Failed, None),
             (Purpose::Dependents, ProbeResult::Dependents(dependents)) => {
@@ -108,12 +112,14 @@ impl InFlight {
             (_, ProbeResult::Failed(it)) if it.kind == Kind::StaleCredentials => {
                 self.stop(at, Stop::Credentials, "the credentials went stale")
             }
-            (_, ProbeResult::Failed(it)) if it.healable => {
-                let why = format!("the resource could not be read in time ({})", it.kind);
-                self.stop(at, Stop::Deadline, &why)
-            }
+            (_, ProbeResult::Failed(it)) if it.healable => self.give_up_reading(at, it.kind),
             _ => self.stop(at, Stop::NoEvidence, UNREADABLE),
         }
+    }
+
+    fn give_up_reading(&mut self, at: &mut Moment, kind: Kind) -> CallStep {
+        let why = format!("the resource could not be read in time ({kind})");
+        self.stop(at, Stop::Deadline, &why)
     }
 
     fn on_look_since_plan(&mut self, at: &mut Moment, finding: &ProbeResult) -> CallStep {
@@ -134,20 +140,9 @@ impl InFlight {
             ProbeResult::Absent => return self.send(at, false),
             _ => UNREADABLE,
         };
-        self.failures = earlier.last().cloned().map(|last| {
-            let spec = self.spec(at.rules, &last.diagnosis);
-            Box::new(Failures {
-                operation: Operation::after_send(spec, at.now).ok(),
-                last: Attempt {
-                    object: None,
-                    crashed: false,
-                    ..last
-                },
-                in_doubt,
-                lost: None,
-                guard: DeleteGuard::default(),
-            })
-        });
+        if let Some(last) = earlier.last() {
+            self.withhold(at, last.diagnosis.clone(), in_doubt);
+        }
         self.stop(at, Stop::NoEvidence, why)
     }
 

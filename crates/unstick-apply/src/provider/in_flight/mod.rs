@@ -207,7 +207,14 @@ impl InFlight {
     fn prepare(&mut self, at: &mut Moment) -> CallStep {
         let (op, call) = (self.target.op(), &self.target.call);
         let in_doubt = self.failures.as_ref().is_some_and(|it| it.in_doubt);
-        if op == Op::Create && self.failures.is_some() && at.scheduler.is_deleting_name_of(call) {
+        if op == Op::Create
+            && at
+                .scheduler
+                .is_deleting_name_of(call, self.failures.is_some())
+        {
+            if self.failures.is_none() {
+                self.withhold(at, Diagnosis::of(Kind::Busy), false);
+            }
             return self.give_way(at);
         }
         if op == Op::Create && !in_doubt && self.target.facts(at.rules).look {
@@ -274,7 +281,7 @@ impl InFlight {
 
     /// `free_at` is when the attempt was sent, if a look had just found the name free.
     fn on_failure(&mut self, at: &mut Moment, last: Attempt, free_at: Option<f64>) -> CallStep {
-        at.scheduler.note_waiting(self.number, at.now);
+        at.scheduler.note_failure(self.number, at.now);
         let op = self.target.op();
         let made = op == Op::Create && last.object.is_some();
         let is_lost = |sent_at: &f64| {
