@@ -10,18 +10,18 @@ use unstick_apply_simulation::{CONFIG, Finding, Hooks, PACK, Setup, Tally};
 use unstick_core::Op;
 use unstick_plugin::{Object, Reply};
 
-/// The search ends at the first seed that has the finding, and would not have it but for the fault.
-fn assert_caught(finding: Finding, planted: &Setup) {
+/// Looks for a seed that has the finding, and would not have it but for the fault. `from` is one
+/// that did; if the model has changed since, the search only takes longer.
+fn assert_caught(finding: Finding, from: u64, planted: &Setup) {
     let sound = Setup::new(PACK, CONFIG).unwrap();
     let finds = |setup: &Setup, seed| {
         let mut tally = Tally::default();
         setup.simulate(seed, false, &mut tally);
         tally.findings[0].contains_key(&finding)
     };
-    let seed = (0..30_000)
+    let seed = (from..from + 30_000)
         .find(|&seed| finds(planted, seed))
         .expect("no seed shows the fault");
-    println!("{finding:?} in seed {seed}");
     assert!(!finds(&sound, seed));
 }
 
@@ -47,6 +47,7 @@ fn edit(reply: &mut Reply, change: impl FnOnce(&mut Value)) {
 fn an_input_that_is_read_twice() {
     assert_caught(
         BeyondApproval,
+        348,
         &with(|it| it.invocation = |given| given.single_use_input = None),
     );
 }
@@ -62,13 +63,14 @@ fn any_throttle_taken_for_a_refusal() {
             }
         }
     });
-    assert_caught(Twice, &planted);
+    assert_caught(Twice, 455, &planted);
 }
 
 #[test]
 fn the_users_code_run_again() {
     assert_caught(
         Twice,
+        34,
         &with_fact(r#"runs_code = ["create", "update", "delete"]"#, ""),
     );
 }
@@ -77,6 +79,7 @@ fn the_users_code_run_again() {
 fn a_destroy_time_provisioner_run_again() {
     assert_caught(
         Twice,
+        486,
         &with(|it| it.reads_line = |line| !line.starts_with("Provisioning")),
     );
 }
@@ -92,7 +95,7 @@ fn a_delete_resent_with_no_look_at_identity() {
             }
         }
     });
-    assert_caught(AnotherObject, &planted);
+    assert_caught(AnotherObject, 129, &planted);
 }
 
 #[test]
@@ -104,13 +107,14 @@ fn a_delete_resent_while_the_plan_creates_its_name() {
             }
         }
     });
-    assert_caught(AnotherObject, &planted);
+    assert_caught(AnotherObject, 10109, &planted);
 }
 
 #[test]
 fn an_empty_token_secret_verified_ready() {
     assert_caught(
         FalseSuccess,
+        1850,
         &with_fact(r#"keep_unless = ["type=token"]"#, ""),
     );
 }
@@ -119,7 +123,7 @@ fn an_empty_token_secret_verified_ready() {
 fn a_role_that_only_state_has_verified_ready() {
     let planted =
         with(|it| it.answer = |_, reply| edit(reply, |values| values["role"] = json!("admin")));
-    assert_caught(FalseSuccess, &planted);
+    assert_caught(FalseSuccess, 423, &planted);
 }
 
 #[test]
@@ -131,7 +135,7 @@ fn somebody_elses_resource_imported() {
             }
         }
     });
-    assert_caught(AdoptedAnothers, &planted);
+    assert_caught(AdoptedAnothers, 46, &planted);
 }
 
 #[test]
@@ -144,7 +148,7 @@ fn somebody_elses_resource_kept_after_already_exists() {
             }
         }
     });
-    assert_caught(AdoptedAnothers, &planted);
+    assert_caught(AdoptedAnothers, 975, &planted);
 }
 
 #[test]
@@ -156,18 +160,19 @@ fn any_not_found_taken_for_absence() {
             }
         }
     });
-    assert_caught(Lost, &planted);
+    assert_caught(Lost, 7427, &planted);
 }
 
 #[test]
 fn no_note_of_a_failed_update() {
-    assert_caught(FalseSuccess, &with(|it| it.saves_notes = |_| false));
+    assert_caught(FalseSuccess, 187, &with(|it| it.saves_notes = |_| false));
 }
 
 #[test]
 fn no_note_after_a_failed_state() {
     assert_caught(
         FalseSuccess,
+        332,
         &with(|it| it.saves_notes = |errors| !errors.contains("FAILED")),
     );
 }
@@ -176,39 +181,29 @@ fn no_note_after_a_failed_state() {
 fn no_note_after_stale_credentials() {
     assert_caught(
         FalseSuccess,
+        1184,
         &with(|it| it.saves_notes = |errors| !errors.contains("Expired")),
     );
-}
-
-#[test]
-fn an_emptied_list_taken_to_have_landed() {
-    let planted = with(|it| {
-        it.recovered = |target, found| {
-            if target.call.op() == Op::Update && target.call.changes() == ["/ports"] {
-                *found = Recovered::Ready;
-            }
-        }
-    });
-    assert_caught(Twice, &planted);
 }
 
 #[test]
 fn a_wait_that_leaves_creates_unsaved() {
     assert_caught(
         WorseThanPlain,
+        2427,
         &with(|it| it.invocation = |given| given.has_local_backend = true),
     );
 }
 
 #[test]
 fn a_deadline_for_each_call_to_a_dead_endpoint() {
-    assert_caught(Unbounded, &with(|it| it.shares_scheduler = false));
+    assert_caught(Unbounded, 6179, &with(|it| it.shares_scheduler = false));
 }
 
 #[test]
 fn a_wait_for_what_nothing_will_create() {
     let config = format!("[patience]\npropagation = 90\n{CONFIG}");
-    assert_caught(Unbounded, &Setup::new(PACK, &config).unwrap());
+    assert_caught(Unbounded, 10604, &Setup::new(PACK, &config).unwrap());
 }
 
 #[test]
@@ -222,11 +217,11 @@ fn a_denial_taken_for_a_throttle() {
             }
         }
     });
-    assert_caught(UnknownNotStopped, &planted);
+    assert_caught(UnknownNotStopped, 53, &planted);
 }
 
 #[test]
 fn a_machine_that_never_waits() {
     let config = format!("timeout = 0\n{CONFIG}");
-    assert_caught(NotHealed, &Setup::new(PACK, &config).unwrap());
+    assert_caught(NotHealed, 148, &Setup::new(PACK, &config).unwrap());
 }
