@@ -6,8 +6,6 @@ channels:
 dependencies:
   - rust=1.96.0
   - rust-std-wasm32-unknown-unknown=1.96.0
-  - rust-src=1.96.0
-  - binaryen
   - python=3.12
   - uv
   - nodejs=22
