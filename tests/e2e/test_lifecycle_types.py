@@ -31,7 +31,8 @@ def test_every_type_and_attribute_exists(workspace):
     checked = 0
     for path in (REPOSITORY / "crates/unstick-core/data").glob("*/*.toml"):
         for table in tomllib.loads(path.read_text()).get("resource", []):
-            names = [n for n in table["terraform"] if n.startswith(PROVIDERS) and "*" not in n]
+            listed = table.get("terraform", [])
+            names = [n for n in listed if n.startswith(PROVIDERS) and "*" not in n]
             paths = [flag for group in table["states"] for flag in group.get("when", {})]
             paths += [table["attribute"]] if "attribute" in table else []
             assert set(names) <= types.keys(), table["name"]

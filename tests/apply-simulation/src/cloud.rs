@@ -100,6 +100,12 @@ impl Cloud {
         self.books.push((self.now, resource, entry));
     }
 
+    /// Whether an update of `resource` has taken effect in this command.
+    pub fn has_updated(&self, resource: usize) -> bool {
+        let mut own = self.books.iter().filter(|it| it.1 == resource);
+        own.any(|it| matches!(it.2, Entry::Changed(Op::Update, ..)))
+    }
+
     /// Brings about what has come due.
     pub fn catch_up(&mut self, now: f64) {
         self.due.sort_by(|a, b| b.0.total_cmp(&a.0));

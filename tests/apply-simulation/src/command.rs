@@ -219,9 +219,6 @@ impl Session<'_> {
                     engine.plan(Inputs { variable, ..inputs }, imports).await;
             }
             (_, Some(plan)) => {
-                world
-                    .has_healed
-                    .set(world.has_healed.get() || run.applies() == Some(PlanSlot::Next));
                 let imported = plan
                     .items
                     .iter()

@@ -24,7 +24,7 @@ enum Harm {
     Duplicated,
     /// Something was deleted that the first plan did not have.
     Destroyed,
-    /// A later plan, which the user approved, deleted a rival's resource.
+    /// A rival's resource was deleted.
     DestroyedRivals,
 }
 
@@ -35,11 +35,15 @@ pub struct History {
     /// Whether the first command exited 0, and how long it took.
     pub first: (bool, f64),
     harms: BTreeSet<(usize, Harm)>,
-    /// The resources whose creates a kill left out of state, each with the excuse if there is one.
-    killed_creates: Vec<(usize, Option<Finding>)>,
+    /// The resources whose create or delete a kill left out of state, each with the excuse if there is one.
+    killed_changes: Vec<(usize, Option<Finding>)>,
     /// The resources with a change of whose end unstick could know nothing, and why.
     unseen: Vec<(usize, Finding)>,
+    /// Those of them that a later command has updated.
+    updated_again: Vec<usize>,
     met: Vec<bool>,
+    /// The names that a command deleted but left in state, where a newcomer is taken for them.
+    stale: Vec<usize>,
     /// The names that a failed create left tainted, and so marked for destruction.
     tainted: Vec<usize>,
     ending: String,
@@ -107,12 +111,10 @@ fn is_stuck(world: &World, start: f64) -> bool {
 }
 
 fn excuse_for_kill(world: &World) -> Option<Finding> {
-    match (world.sending.get() > 0, world.has_healed.get()) {
-        (true, true) => Some(Finding::KilledAfterHealing),
-        (true, false) => Some(Finding::KilledWhileHealing),
-        (false, _) => (world.clock.now() - world.progressed_at.get() <= GRACE)
-            .then_some(Finding::KilledInGrace),
+    if world.sending.get() > 0 {
+        return Some(Finding::KilledAtWork);
     }
+    (world.clock.now() - world.progressed_at.get() <= GRACE).then_some(Finding::KilledInGrace)
 }
 
 /// Our things that exist, and that no entry in state reaches.
@@ -174,10 +176,7 @@ impl History {
                     || thing.map(|it| it.settings) == wanted
                         && thing.is_none_or(|it| it.unready.1 <= cloud.now));
             let is_shared = world.approved.borrow().has_two_addresses(index);
-            let was_updated = cloud
-                .books
-                .iter()
-                .any(|it| it.1 == index && matches!(it.2, Entry::Changed(Op::Update, ..)));
+            let was_updated = self.updated_again.contains(&index) || cloud.has_updated(index);
             let mut excuses = self.unseen.iter().filter(|it| it.0 == index).map(|it| it.1);
             let excuse = excuses.find(|it| *it != Finding::BlindUpdate || was_updated);
             let finding = excuse
@@ -247,7 +246,7 @@ impl History {
                         op != Op::Create && is_unsticks && !is_meant && !is_kept,
                     );
                     if op == Op::Delete && thing.born > 0.0 {
-                        let harm = if is_meant && thing.owner.is_none() {
+                        let harm = if thing.owner.is_none() {
                             Harm::DestroyedRivals
                         } else {
                             Harm::Destroyed
@@ -316,10 +315,19 @@ impl History {
                 .iter()
                 .any(|it| it.values.serial == Some(serial))
         };
+        let unseen = self.unseen.iter().map(|it| it.0);
+        self.updated_again
+            .extend(unseen.filter(|it| cloud.has_updated(*it)));
         for &(_, resource, entry) in &cloud.books {
             match (entry, kill) {
+                (Entry::Changed(Op::Delete, serial, _), None) if is_saved(serial) => {
+                    self.stale.push(world.scenario.name_of(resource))
+                }
                 (Entry::Changed(Op::Create, serial, _), Some(excuse)) if !is_saved(serial) => {
-                    self.killed_creates.push((resource, excuse))
+                    self.killed_changes.push((resource, excuse))
+                }
+                (Entry::Changed(Op::Delete, serial, _), Some(excuse)) if is_saved(serial) => {
+                    self.killed_changes.push((resource, excuse))
                 }
                 (Entry::Sent(Op::Create | Op::Update, _), Some(_)) => {
                     self.unseen.push((resource, Finding::KilledBeforeNote))
@@ -334,30 +342,28 @@ impl History {
         }
     }
 
+    /// What is lost, tainted or stale may be duplicated or destroyed next, so it counts as that.
+    fn has_harm(&self, scenario: &Scenario, name: usize, harm: Harm) -> bool {
+        let covers = |it: &(usize, Harm)| {
+            it.0 == name && (it.1 == harm || it.1 == Harm::Lost || scenario.is_reused(name))
+        };
+        self.harms.iter().any(covers)
+            || (harm >= Harm::Destroyed && self.tainted.contains(&name))
+            || (harm == Harm::DestroyedRivals && self.stale.contains(&name))
+    }
+
     /// Judges unstick's history, which this is, by the `plain` engine's.
     pub fn compare(&mut self, scenario: &Scenario, plain: &Self) {
-        for (resource, harm) in self.harms.clone() {
-            // What is lost may be duplicated or destroyed next, so the kinds are not told apart there.
-            let covers = |it: &(usize, Harm)| {
-                it.0 == resource
-                    && (it.1 == harm || it.1 == Harm::Lost || scenario.is_reused(resource))
-            };
-            if plain.harms.iter().any(covers)
-                || (harm >= Harm::Destroyed && plain.tainted.contains(&resource))
-            {
+        for (name, harm) in self.harms.clone() {
+            // The plain engine stops at a fault that unstick heals, and so may never meet the next.
+            let suffers = |plain: &Self| plain.has_harm(scenario, name, harm);
+            let mut milder = scenario.with_fewer_faults();
+            if suffers(plain) || milder.any(|it| suffers(&live(&it, None, false))) {
                 continue;
             }
-            let is_own = |it: usize| scenario.name_of(it) == scenario.name_of(resource);
-            let is_further = self
-                .met
-                .iter()
-                .zip(&plain.met)
-                .any(|(ours, theirs)| *ours && !theirs);
-            let finding = match self.killed_creates.iter().find(|it| is_own(it.0)) {
-                _ if harm == Harm::DestroyedRivals => Some(Finding::StaleEntry),
-                Some(&(_, excuse)) => excuse,
-                None => is_further.then_some(Finding::PlainStoppedEarlier),
-            };
+            let mut killed = self.killed_changes.iter();
+            let excuse = killed.find(|it| scenario.name_of(it.0) == name);
+            let finding = excuse.and_then(|it| it.1);
             self.findings
                 .insert(finding.unwrap_or(Finding::WorseThanPlain));
         }
@@ -387,6 +393,18 @@ impl History {
 }
 
 impl Scenario {
+    /// The same scenario with each choice of its faults, other than all.
+    fn with_fewer_faults(&self) -> impl Iterator<Item = Self> {
+        (0..(1 << self.faults.len()) - 1).map(|choice: u32| {
+            let faults = self.faults.iter().enumerate();
+            let chosen = faults.filter(|it| choice >> it.0 & 1 == 1);
+            Self {
+                faults: chosen.map(|it| *it.1).collect(),
+                ..self.clone()
+            }
+        })
+    }
+
     /// Both halves of a rename have the same.
     fn name_of(&self, resource: usize) -> usize {
         let resource = &self.resources[resource];
@@ -424,7 +442,7 @@ fn longest_wait(scenario: &Scenario, fault: &Fault) -> f64 {
     let changes = scenario
         .resources
         .iter()
-        .map(|it| it.ops().len())
+        .map(|it| it.ops().len() + usize::from(it.is_imported))
         .sum::<usize>();
     match (fault.trouble, fault.op) {
         _ if fault.lasts < FOREVER => LIMIT,

@@ -60,12 +60,10 @@ pub enum Finding {
     WorseThanPlain,
     /// One of the failures that unstick exists to heal was not healed.
     NotHealed,
-    /// Excused: a kill lost a create within two seconds of the run's last progress.
+    /// Excused: a kill lost a create or delete within two seconds of the run's last progress.
     KilledInGrace,
-    /// Excused: a kill lost a create while a provider was at work, after a fault had been healed.
-    KilledAfterHealing,
-    /// Excused: the same, while a fault was still being healed.
-    KilledWhileHealing,
+    /// Excused: a kill lost a create or delete while a provider was at work on a change.
+    KilledAtWork,
     /// Excused: a killed command left no record of a change, so the next one passed.
     KilledBeforeNote,
     /// Excused: with no plan file and no middleware, a later update hid an unreadable value's loss.
@@ -74,10 +72,6 @@ pub enum Finding {
     ReplacedAfterPlan,
     /// Excused: state had one object at two addresses, and the approved plan deleted one of them.
     TwoAddresses,
-    /// Excused: state kept a name after its delete, and a later plan destroyed a rival's resource.
-    StaleEntry,
-    /// Excused: the harm came from a fault that the plain engine never got as far as.
-    PlainStoppedEarlier,
 }
 
 impl Finding {

@@ -153,9 +153,6 @@ impl<'a> Middleware<'a> {
                     change.resource
                 )
             });
-            self.world
-                .has_healed
-                .set(self.world.has_healed.get() || incident.is_healed());
             self.origins
                 .borrow_mut()
                 .insert(incident.number, change.resource);

@@ -38,7 +38,6 @@ pub struct World<'a> {
     pub sending: Cell<u32>,
     /// When a change last ended, other than a resend that failed.
     pub progressed_at: Cell<f64>,
-    pub has_healed: Cell<bool>,
     pub has_unexplained_wait: Cell<bool>,
     pub has_needless_drain: Cell<bool>,
 }
@@ -65,15 +64,8 @@ impl<'a> World<'a> {
         }
         let (clock, notes, locked_until, kill_at, tokens, command, runs, steps) =
             Default::default();
-        let (
-            approved,
-            shown,
-            sending,
-            progressed_at,
-            has_healed,
-            has_unexplained_wait,
-            has_needless_drain,
-        ) = Default::default();
+        let (approved, shown, sending, progressed_at, has_unexplained_wait, has_needless_drain) =
+            Default::default();
         let (cloud, state) = (cloud.into(), state.into());
         Self {
             scenario,
@@ -92,7 +84,6 @@ impl<'a> World<'a> {
             shown,
             sending,
             progressed_at,
-            has_healed,
             has_unexplained_wait,
             has_needless_drain,
         }
@@ -107,7 +98,6 @@ impl<'a> World<'a> {
         }
         self.approved.take();
         self.shown.take();
-        self.has_healed.set(false);
     }
 
     pub fn cloud(&self) -> RefMut<'_, Cloud> {

@@ -43,6 +43,8 @@ pub struct Scheduler {
     paces: BTreeMap<String, Pace>,
     /// The updates and deletes that failed in earlier runs.
     earlier: BTreeMap<ChangeKey, Vec<Attempt>>,
+    /// Whether a plan has found that one of those deletes freed a name, which no apply has saved.
+    has_freed_name: bool,
     run: CurrentRun,
 }
 
@@ -54,7 +56,7 @@ struct CurrentRun {
     waiting: BTreeSet<u64>,
     /// Since when all open calls have been waiting ones.
     idle_since: Option<f64>,
-    /// Whether a resource has been made that the stored state may lack.
+    /// Whether the stored state may lack a resource that was made, or have a name that was freed.
     has_unsaved: bool,
     /// Whether a call has gone back to the engine with an error, so that the run fails anyway.
     is_lost: bool,
@@ -109,6 +111,7 @@ impl Scheduler {
 
     pub(super) fn begin(&mut self, op: Op) -> u64 {
         self.calls += 1;
+        self.run.has_unsaved |= op != Op::Read && std::mem::take(&mut self.has_freed_name);
         self.note_working(self.calls, op);
         self.calls
     }
@@ -132,14 +135,16 @@ impl Scheduler {
 
     /// Notes that a call goes back to the engine. `made` says whether it leaves a new resource.
     pub(super) fn end(&mut self, call: u64, op: Op, succeeded: bool, made: bool, now: f64) {
+        let deleted = succeeded.then(|| self.run.deletes.remove(&call)).flatten();
+        let deleted = deleted.and_then(|it| Some(it.prior()?.values()));
         self.run.working.remove(&call);
         self.run.waiting.remove(&call);
         self.run.is_lost |= !succeeded;
-        // A refresh finds an update or a delete again, but not a create.
-        self.run.has_unsaved |= made && self.saves_late;
+        // A refresh does not find a create again, and may take a newcomer for what was deleted.
+        let frees_name = || deleted.is_some_and(|it| !identity::has_generated_id(&it));
+        self.run.has_unsaved |= self.saves_late && (made || frees_name());
         self.changes += u64::from(succeeded && op != Op::Read);
         if succeeded && op == Op::Delete {
-            self.run.deletes.remove(&call);
             self.run.blocked.values_mut().for_each(|it| *it = true);
         }
         if succeeded {
@@ -163,6 +168,15 @@ impl Scheduler {
         let key = (!self.earlier.is_empty()).then(|| change_key(call));
         key.and_then(|it| self.earlier.get(&it))
             .map_or(&[], Vec::as_slice)
+    }
+
+    /// Notes that a refresh, which `read` is, has found its object gone.
+    pub(super) fn note_gone(&mut self, read: &Call) {
+        let (_, resource_type, id) = change_key(read);
+        self.has_freed_name |= self.earlier.contains_key(&(Op::Delete, resource_type, id))
+            && read
+                .prior()
+                .is_some_and(|it| !identity::has_generated_id(&it.values()));
     }
 
     pub(super) fn note_delete(&mut self, number: u64, call: &Call) {

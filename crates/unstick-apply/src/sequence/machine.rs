@@ -58,7 +58,7 @@ pub struct Sequence<'a> {
     planner: Planner,
     /// How many more times the first plan may be made again.
     starts_left: u32,
-    /// The faults of the last apply, whose errors the user has seen.
+    /// The faults of the earlier applies, whose errors the user has seen.
     seen: BTreeSet<(String, Kind)>,
 }
 
@@ -185,7 +185,7 @@ impl<'a> Sequence<'a> {
                 match healing.advance(context, &mut self.planner, event) {
                     Ok(Next::Step(step)) => Ok((Stage::Healing(healing), step)),
                     Ok(Next::Done(true)) => {
-                        self.seen = keys(&healing.ended.faults);
+                        self.seen.extend(keys(&healing.ended.faults));
                         self.apply(PlanSlot::Next, false)
                     }
                     ending => self.fail(healing.ended, ending.err()),
@@ -296,7 +296,7 @@ impl<'a> Sequence<'a> {
         // Errors that the user has just seen are shown again only if they end the command.
         if applied.slot == PlanSlot::Approved
             || !ended.failed()
-            || !keys(&ended.faults).is_subset(&self.seen)
+            || !(ended.needs_fresh_plan || keys(&ended.faults).is_subset(&self.seen))
         {
             context.show(&mut ended.held);
         }
@@ -381,7 +381,7 @@ impl<'a> Sequence<'a> {
 
 /// Whether another run might heal what a failed apply met. Each fault that rules it out is stopped.
 fn may_heal(context: &Context, ended: &mut Ended) -> bool {
-    let never_began = ended.faults.iter().any(Fault::is_lock);
+    let never_began = ended.faults.iter().any(Fault::is_lock) && !ended.needs_fresh_plan;
     !never_began && !rule_out(context.given.rules, &mut ended.faults) && context.halt.is_none()
 }
 

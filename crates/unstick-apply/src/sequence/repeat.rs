@@ -6,7 +6,7 @@ use super::context::{Context, Flow, Next, UNEXPECTED};
 use super::fault::{Evidence, Fault};
 use super::planner::{Planner, RetryScope};
 use super::protocol::{Halt, HeldOutput, RunEvent, RunOutput, RunStep};
-use crate::engine::{Progress, Run, RunError, RunKind, Show, State};
+use crate::engine::{PlanSlot, Progress, Run, RunError, RunKind, Show, State};
 use crate::provider::Incident;
 use unstick_core::Op;
 
@@ -21,6 +21,9 @@ pub(super) struct Ended {
     pub code: u8,
     /// Whether it is a plan whose exit code says only that there are changes.
     pub has_changes: bool,
+    /// Whether it was to apply a new plan, but did not get the lock. That plan is not kept through
+    /// the wait, since what it would delete could be replaced meanwhile.
+    pub needs_fresh_plan: bool,
     pub progress: Progress,
     pub held: HeldOutput,
     pub faults: Vec<Fault>,
@@ -129,11 +132,13 @@ impl Repeat {
         if !has_lock_fault && (!ended.failed() || !ended.progress.is_empty()) {
             context.summary.healed(&self.retried);
         }
+        ended.needs_fresh_plan = has_lock_fault && self.run.applies() == Some(PlanSlot::Next);
         let scope = self
             .lock_only
             .as_deref()
             .map_or(RetryScope::SameRun, RetryScope::LockOnly);
         let may_go_on = context.halt.is_none()
+            && !ended.needs_fresh_plan
             && self
                 .planner
                 .triage(context, &mut ended.faults, scope)
@@ -173,6 +178,7 @@ impl Repeat {
         let mut ended = Ended {
             code,
             has_changes: plans && code == 2,
+            needs_fresh_plan: false,
             progress: output.progress,
             held: output.held,
             faults: Vec::new(),

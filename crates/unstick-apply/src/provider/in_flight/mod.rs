@@ -143,10 +143,16 @@ impl InFlight {
                     name_was_free,
                 },
                 CallEvent::Replied(reply, sightings),
-            ) => match Attempt::of_reply(rules, &self.target, reply, &sightings) {
-                Some(attempt) => self.on_failure(at, attempt, name_was_free.then_some(since)),
-                None => self.on_success(at),
-            },
+            ) => {
+                let is_empty = reply.errors.is_empty() && reply.object.is_none();
+                if is_empty && self.target.call.method == Method::Read {
+                    at.scheduler.note_gone(&self.target.call);
+                }
+                match Attempt::of_reply(rules, &self.target, reply, &sightings) {
+                    Some(attempt) => self.on_failure(at, attempt, name_was_free.then_some(since)),
+                    None => self.on_success(at),
+                }
+            }
             (
                 Stage::Sending {
                     since,
