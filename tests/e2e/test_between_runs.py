@@ -122,7 +122,9 @@ def test_group_that_stays_unhealthy_is_no_success(workspace, google):
     assert "projects/" not in (ws.dir / ".terraform/unstick-unhealthy.json").read_text(), "no id"
     ws.assert_plan_is_empty()
     assert "an earlier apply failed" in ws.unstick(*APPLY).expect(1).stderr
-    assert "an earlier apply failed" in ws.unstick(*APPLY, "-state=terraform.tfstate").expect(1).stderr
+    assert (
+        "an earlier apply failed" in ws.unstick(*APPLY, "-state=terraform.tfstate").expect(1).stderr
+    )
 
     ws.write("unstick.toml", 'timeout = "60s"')
     waiting = ws.start_unstick(*APPLY)

@@ -150,3 +150,48 @@ def test_drain_runs_though_no_dependent_is_listed(workspace, aws, listing):
     assert drained.exists(), result.output
     result.expect()
     assert aws.subnets() == []
+
+
+def test_renamed_rule_whose_id_is_a_hash_survives_the_lost_delete(workspace, aws):
+    rule = """
+    resource "aws_security_group_rule" "LABEL" {
+      security_group_id = aws_security_group.web.id
+      type              = "ingress"
+      protocol          = "tcp"
+      from_port         = 443
+      to_port           = 443
+      cidr_blocks       = ["10.0.0.0/8"]
+    }
+    resource "aws_security_group" "web" {}
+    """
+    ws = workspace("aws", hcl=rule.replace("LABEL", "old"))
+    ws.plain(*APPLY).expect()
+    ws.write("inline.tf", rule.replace("LABEL", "new"))
+    # The provider sends one change to a group at a time, in either order.
+    aws.lose("POST", "^RevokeSecurityGroupIngress$", times=1)
+    result = ws.unstick(*APPLY)
+    assert len(aws.requests("POST", "^RevokeSecurityGroupIngress$")) == 1, result.output
+
+
+def test_denied_delete_does_not_hold_up_a_create_that_only_mentions_its_name(workspace, kubernetes):
+    ws = workspace("cluster", hcl=CONFIG_MAP.replace("LABEL", "old"))
+    ws.plain(*APPLY).expect()
+    ws.write(
+        "inline.tf",
+        """
+        resource "kubernetes_config_map_v1" "first" {
+          metadata { name = "first" }
+        }
+        resource "kubernetes_config_map_v1" "new" {
+          metadata {
+            name   = "settings"
+            labels = { of = "app" }
+          }
+          depends_on = [kubernetes_config_map_v1.first]
+        }
+        """,
+    )
+    held = kubernetes.hold("POST", "/configmaps", times=1)
+    kubernetes.refuse("DELETE", "/app$", 403, "It is forbidden.", when=lambda _: not held.clear())
+    ws.unstick(*APPLY).expect(1)
+    assert "default/settings" in kubernetes.config_maps

@@ -197,3 +197,61 @@ def test_next_line_of_stdin_never_answers_a_prompt_again(workspace, rest):
     named = ws.state().get("terraform_data.named")
     value = named and named["attributes"]["input"]["value"]
     assert (result.code, value) in [(0, "first"), (1, None)], result.output
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        (*APPLY, "-var-file=mistyped.tfvars"),
+        (*APPLY, "-var-file=broken.tfvars"),
+        (*APPLY, "-json", "-var-file=mistyped.tfvars"),
+        (*APPLY, "-var", "databases"),
+        ("destroy", "-auto-approve", "-var-file=mistyped.tfvars"),
+    ],
+    ids=["missing", "broken", "json", "no-value", "destroy"],
+)
+def test_variables_that_cannot_be_read_stop_the_apply(workspace, args):
+    ws = workspace(hcl=DATABASES)
+    ws.plain(*APPLY, "-var=databases=2").expect()
+    ws.write("broken.tfvars", "databases =")
+    result = ws.unstick(*args)
+    assert len(ws.state()) == 2, result.output
+    result.expect(1)
+
+
+def test_pipe_that_a_data_source_has_read_is_not_read_again(workspace, rest, pipe):
+    ws = workspace(
+        "objects",
+        hcl="""
+        variable "list" {}
+        data "local_file" "list" { filename = var.list }
+        resource "terraform_data" "db" {
+          for_each = toset(compact(split(",", data.local_file.list.content)))
+          provisioner "local-exec" { command = "true" }
+        }
+        """,
+    )
+    ws.plain(*APPLY, f"-var=list={ws.write('list', 'a,b')}").expect()
+    before = ids(ws)
+    throttled = rest.throttle("GET", "/objects/", times=1)
+    path, options = pipe("a,b")
+    result = ws.unstick(*APPLY, f"-var=list={path}", **options)
+    assert (ids(ws), len(throttled.hits)) == (before, 1), result.output
+
+
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_new_plan_gets_the_ephemeral_value_that_was_approved(workspace, rest, is_changed):
+    hook = 'resource "terraform_data" "hook" {\n provisioner "local-exec" { command = "true" }\n}'
+    ws = workspace("objects", hcl=hook + '\nvariable "token" { ephemeral = true }')
+    ws.write("secret.tfvars", 'token = "approved"')
+    ws.plain(*APPLY, "-var-file=secret.tfvars").expect()
+
+    def refuse(*_):
+        if is_changed:
+            ws.write("secret.tfvars", 'token = "another"')
+        return rest.error(409, "Another operation is in progress on this object.")
+
+    rest.intercept("DELETE", "/objects/", refuse, times=1)
+    result = ws.unstick(*APPLY, "-var-file=secret.tfvars", "-var=names=[]").expect(int(is_changed))
+    assert ("a file of variables was changed" in result.stderr) == is_changed
+    assert len(rest.objects) == int(is_changed)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from e2e.workspace import CONFIGS
+
 APPLY = ("apply", "-auto-approve", "-no-color")
 DESTROY = ("destroy", "-auto-approve", "-no-color")
 ORDER = """
@@ -83,3 +85,27 @@ def test_destroy_time_provisioner_runs_once(workspace, rest, status, message):
     result = ws.unstick(*DESTROY)
     assert ((ws.dir / "runs").read_text(), len(refused.hits)) == ("ran\n", 1)
     assert (result.code, len(rest.objects), len(ws.state())) in [(0, 0, 0), (1, 1, 1)]
+
+
+def test_refusal_of_the_providers_own_resend_licenses_nothing(workspace, rest):
+    retries = "retries {\n max_retries = 1\n min_wait = 1\n max_wait = 1\n}\n  write_returns"
+    ws = workspace(hcl=ORDER.replace("write_returns", retries), one_request=True)
+    rest.lose("POST", "/objects", times=1)
+    throttled = rest.throttle("POST", "/objects", times=1, when=lambda _: rest.created)
+    ws.unstick(*APPLY)
+    assert (rest.created, len(throttled.hits)) == (["order"], 1)
+
+
+def test_function_that_a_data_source_invokes_is_not_run_by_a_new_plan(workspace, aws, rest):
+    ws = workspace("objects", hcl=FAREWELL, init=False)
+    ws.copy("aws")
+    ws.write("objects.tf", (CONFIGS / "objects/main.tf").read_text())
+    ws.write(
+        "data.tf", 'data "aws_lambda_invocation" "it" {\n function_name = "f"\n input = "{}"\n}'
+    )
+    aws.refuse("POST", "/invocations$", 200, body={})
+    ws.plain("init").expect()
+    ws.plain(*APPLY).expect()
+    rest.refuse("DELETE", "/objects/", 409, "Another operation is in progress.", times=1)
+    result = ws.unstick(*APPLY, "-var=names=[]")
+    assert len(aws.requests("POST", "/invocations$")) == 2, result.output

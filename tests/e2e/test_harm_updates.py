@@ -162,3 +162,49 @@ def test_notes_of_the_first_release_still_count(workspace, google):
     google.compute.stabilise("web")
     (ws.dir / "unstick.toml").unlink()
     ws.unstick(*APPLY).expect()
+
+
+def test_apply_to_another_backend_leaves_the_note_alone(workspace, kubernetes):
+    secret = SECRET.replace('name = "db"', "name = var.stage")
+    hcl = 'terraform {\n backend "local" {}\n}\nvariable "stage" {}\n' + secret
+    ws = workspace("cluster", hcl=hcl, init=False)
+
+    def apply(stage, revision):
+        ws.set_vars(stage=stage, revision=revision)
+        ws.plain("init", "-reconfigure", f"-backend-config=path={stage}.tfstate").expect()
+        return ws.unstick(*APPLY).code
+
+    kubernetes.refuse("PATCH", "/secrets/prod", 504, times=1)
+    stages = [("prod", 1), ("prod", 2), ("staging", 1), ("staging", 2), ("prod", 2)]
+    assert [apply(*it) for it in stages] == [0, 1, 0, 0, 1]
+
+
+@pytest.mark.parametrize("how", ["plain", "one-piece", "moved"])
+def test_note_is_cleared_however_the_value_is_sent_again(workspace, kubernetes, how):
+    ws = applied(workspace, "cluster", hcl=SECRET)
+    kubernetes.refuse("PATCH", "/secrets/", 504, times=1)
+    ws.unstick(*APPLY, "-var=revision=2").expect(1)
+    ws.set_vars(revision=3)
+    if how == "plain":
+        ws.plain(*APPLY).expect()
+    if how == "moved":
+        moved = "moved {\n from = kubernetes_secret_v1.db\n to = kubernetes_secret_v1.new\n}"
+        ws.write("inline.tf", SECRET.replace('"db" {', '"new" {') + moved)
+    ws.unstick(*APPLY, *["-state=terraform.tfstate"] * (how == "one-piece")).expect()
+    assert kubernetes.secret("db") == {"password": "password-3"}
+    assert not (ws.dir / NOTES).exists()
+
+
+def test_flag_that_only_the_provider_reads_raises_no_alarm(workspace, aws):
+    role = """
+    variable "is_new" { default = false }
+    resource "aws_iam_role" "it" {
+      description           = "new: ${var.is_new}"
+      force_detach_policies = var.is_new
+      assume_role_policy    = jsonencode({ Version = "2012-10-17", Statement = [] })
+    }
+    """
+    ws = applied(workspace, "aws", hcl=role)
+    ws.set_vars(is_new=True)
+    aws.refuse("POST", "^UpdateRole", 403, "Not authorized.", code="AccessDenied", times=1)
+    assert [ws.unstick(*APPLY).code for _ in range(3)] == [1, 0, 0]

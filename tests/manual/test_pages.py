@@ -27,8 +27,8 @@ RUN_BY = {
     ("docs/rules.md", "toml"): ("crates/unstick-core/tests/error_rules.rs", ALL),
     ("docs/run-task.md", "js"): ("bindings/js/test/runtask/start.test.js", 1),
     ("docs/run-task.md", "markdown"): ("bindings/js/test/runtask/notification.test.js", 1),
-    ("docs/terraform.md", "json"): ("tests/e2e/test_stand_in.py", 1),
-    ("docs/terraform.md", "toml"): ("tests/e2e/test_stand_in.py", 1),
+    ("docs/terraform.md", "json"): ("tests/e2e/test_wrapper.py", 1),
+    ("docs/terraform.md", "toml"): ("tests/e2e/test_wrapper.py", 1),
 }
 
 #: Deploying needs an account with Cloudflare or HCP Terraform. The page says that neither was run.

@@ -14,7 +14,7 @@ UNSTICK = Path(sys.executable).with_name("unstick")
 
 
 @pytest.fixture
-def stand_in(tmp_path):
+def wrapper(tmp_path):
     """Runs `unstick` with the shell script `body` as its Terraform."""
 
     def run(body, *args, **env):
@@ -35,21 +35,21 @@ def test_version():
     assert unstick.__version__ in subprocess.check_output([UNSTICK, "-V"], text=True)
 
 
-def test_arguments_and_exit_code_are_the_engines(stand_in):
-    through, plain = stand_in('printf "%s\\n" "$@"; exit 2', "a b", b"\xff", "é")
+def test_arguments_and_exit_code_are_the_engines(wrapper):
+    through, plain = wrapper('printf "%s\\n" "$@"; exit 2', "a b", b"\xff", "é")
     assert through == plain
     assert plain[0] == 2
 
 
 @pytest.mark.parametrize("locale", [{}, {"LC_CTYPE": "C"}, {"LANG": "C.UTF-8"}])
-def test_children_see_the_users_environment(stand_in, locale):
-    through, plain = stand_in("env | grep -v ^UNSTICK_ | sort", **locale)
+def test_children_see_the_users_environment(wrapper, locale):
+    through, plain = wrapper("env | grep -v ^UNSTICK_ | sort", **locale)
     assert through == plain
 
 
 @pytest.mark.parametrize("name", ["PIPE", "XFSZ", "TERM"])
-def test_children_inherit_no_ignored_signal(stand_in, name):
-    through, plain = stand_in(f"ulimit -c 0; kill -{name} $$; echo survived")
+def test_children_inherit_no_ignored_signal(wrapper, name):
+    through, plain = wrapper(f"ulimit -c 0; kill -{name} $$; echo survived")
     assert through[1] == plain[1] == b""
 
 

@@ -28,8 +28,12 @@ pub struct TypeFacts {
     pub inert: bool,
     /// The calls that run the user's own code, such as a function, a job or a hook.
     pub runs_code: Vec<Op>,
+    /// Whether its provider forbids that code to change anything, so that a new plan may run it.
+    pub read_only: bool,
     /// For a create or an update: the settings, any of which makes it a single request.
     pub single_request: BTreeMap<Op, Vec<String>>,
+    /// Settings that have the provider resend that request, so that an error tells only of the last.
+    pub single_request_unless: Vec<String>,
     /// Settings that an import does not read back.
     pub ignore: Vec<String>,
     /// Settings that an import reads back into another attribute.

@@ -29,6 +29,8 @@ const CREATED: [&str; 12] = [
     "metadata.0.creation_timestamp",
     "time_created",
 ];
+const NAMES: [&str; 3] = ["name", "metadata.0.name", "manifest.metadata.name"];
+const NAMESPACES: [&str; 2] = ["metadata.0.namespace", "manifest.metadata.namespace"];
 /// Words in the names of attributes that change while the resource stays the same.
 const VOLATILE: [&str; 12] = [
     "count",
@@ -90,22 +92,25 @@ fn has_other_settings(approved: &Value, fresh: &Value) -> bool {
     })
 }
 
-/// Whether the cloud chose the id, so that no later resource can have it.
+/// Whether the cloud chose the id, so that no later resource can have it. Only the forms that
+/// clouds are known to draw at random count: providers make others by hashing the settings.
 pub fn has_generated_id(values: &Value) -> bool {
     let Some(name) = name(values) else {
         return false;
     };
-    let is_random = |part: &str| {
-        let is_hex = part.len() >= 8 && part.bytes().all(|it| it.is_ascii_hexdigit());
-        is_hex && part.contains(|it: char| it.is_ascii_digit())
-    };
+    let is_hex = |part: &str| part.bytes().all(|it| it.is_ascii_hexdigit());
+    let is_uuid = name.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && name.split('-').all(is_hex);
+    let is_amazons = name.rsplit_once('-').is_some_and(|(kind, part)| {
+        let is_long = part.len() == 17 || (part.len() == 8 && part.parse::<u32>().is_err());
+        is_long && is_hex(part) && !kind.contains(|it: char| it.is_ascii_digit())
+    });
     // A name that the user chose can have a random part too, and is then among the other values.
     let mut attributes = values.as_object().into_iter().flatten();
     let is_chosen = attributes.any(|(key, value)| {
         let is_link = matches!(key.as_str(), "id" | "arn" | "self_link");
         !is_link && mentions(value, &name)
     });
-    (name.starts_with("ocid1.") || name.split('-').any(is_random)) && !is_chosen
+    (name.starts_with("ocid1.") || is_uuid || is_amazons) && !is_chosen
 }
 
 /// The last part of the id, which is the resource's name where the id is made from that.
@@ -116,7 +121,33 @@ fn name(values: &Value) -> Option<String> {
     Some(last.to_owned()).filter(|it| !it.is_empty())
 }
 
-/// Whether a create with the `planned` values may make something with the name of `resource`.
+/// Whether a create with the `planned` values asks for the name of `resource`, which is of the
+/// same type. `None` if the values do not tell.
+pub fn has_same_name(planned: &Value, resource: &Value) -> Option<bool> {
+    let plain =
+        |values, path: &str| Some(text_at(values, path)?.trim_end_matches('.').to_lowercase());
+    let (id, last) = (plain(resource, "id"), name(resource)?.to_lowercase());
+    let agrees = |path: &str| {
+        let own = plain(resource, path)?;
+        let is_in_id = id.as_ref().is_none_or(|it| it.contains(&own));
+        (own == last || (NAMES.contains(&path) && is_in_id)).then_some(())?;
+        Some(mentions(&plain(planned, path)?.into(), &own))
+    };
+    let attributes = resource.as_object()?.keys().map(String::as_str);
+    let is_named = attributes
+        .chain(NAMES)
+        .filter_map(agrees)
+        .reduce(|a, b| a || b)?;
+    let differs = |path: &&str| {
+        plain(planned, path)
+            .zip(plain(resource, path))
+            .is_some_and(|it| it.0 != it.1)
+    };
+    Some(is_named && !NAMESPACES.iter().any(differs))
+}
+
+/// Whether a create of another type, with the `planned` values, may make something with the name
+/// of `resource`. A manifest can, for example.
 pub fn may_take_name(planned: &Value, resource: &Value) -> bool {
     name(resource).is_none_or(|name| mentions(planned, &name))
 }
@@ -185,7 +216,14 @@ mod tests {
 
     #[test]
     fn a_name_with_a_random_part_is_not_a_generated_id() {
-        assert!(has_generated_id(&json!({"id": "subnet-0a1b2c3d4e5f"})));
+        assert!(has_generated_id(&json!({"id": "subnet-0a1b2c3d4e5f60718"})));
+        for hashed in [
+            "sgrule-3265920565",
+            "sgrule-32659205",
+            "r-rtb-0a1b2c3d1080289494",
+        ] {
+            assert!(!has_generated_id(&json!({"id": hashed})), "{hashed}");
+        }
         assert!(!has_generated_id(
             &json!({"id": "logs-0a1b2c3d", "bucket": "logs-0a1b2c3d"})
         ));
@@ -202,6 +240,25 @@ mod tests {
             &old
         ));
         assert!(!may_take_name(&json!({"name": "app-2"}), &old));
+    }
+
+    #[test]
+    fn only_what_the_id_is_made_from_tells_names_apart() {
+        let record = json!({"id": "Z1_www.example.test_A", "name": "www.example.test"});
+        let named = |name| has_same_name(&json!({"name": name}), &record);
+        assert_eq!(named(json!("WWW.example.test.")), Some(true));
+        assert_eq!(named(json!("api.example.test")), Some(false));
+        assert_eq!(named(Value::Null), None);
+        let rule = json!({"id": "sgrule-3265920565", "name": "https", "port": 443});
+        assert_eq!(has_same_name(&json!({"name": "web"}), &rule), None);
+        let map = |space, name| json!({"id": format!("{space}/{name}"), "metadata": [{"namespace": space, "name": name, "labels": {"app": "web"}}]});
+        for (space, name, is_same) in [("a", "web", true), ("b", "web", false), ("a", "db", false)]
+        {
+            assert_eq!(
+                has_same_name(&map(space, name), &map("a", "web")),
+                Some(is_same)
+            );
+        }
     }
 
     #[test]

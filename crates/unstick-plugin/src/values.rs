@@ -47,6 +47,15 @@ pub fn is_wait_setting(name: &str) -> bool {
     matches!(name, "timeout" | "timeouts" | "wait") || name.starts_with("wait_")
 }
 
+/// Whether the `value` at `pointer`, if no read shows it, only tells the provider how to behave.
+pub fn is_local_setting(pointer: &str, value: &Value) -> bool {
+    let starts = ["deletion_", "final_snapshot", "recovery_window"];
+    value.is_boolean()
+        || starts
+            .iter()
+            .any(|it| attribute_of(pointer).starts_with(it))
+}
+
 /// Whether the values ask the provider to wait for the resource to be healthy.
 pub fn asks_to_wait(values: &Value) -> bool {
     let mut attributes = values.as_object().into_iter().flatten();

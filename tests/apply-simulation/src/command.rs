@@ -59,7 +59,7 @@ pub async fn run(world: &World<'_>, setup: Option<&Setup>) -> bool {
         environment: Default::default(),
         is_tofu: false,
         has_local_backend: world.scenario.has_local_backend,
-        workspace: "default".to_owned(),
+        place: Default::default(),
         plan_version: saved.as_ref().map(|_| VERSION.to_owned()),
         directory: inspect(world),
         single_use_input: is_piped.then(|| "a.auto.tfvars".to_owned()),
@@ -89,12 +89,9 @@ pub async fn run(world: &World<'_>, setup: Option<&Setup>) -> bool {
 /// The directory's digest. That of a pipe never changes.
 fn inspect(world: &World) -> Directory {
     let Inputs { variable, revision } = world.inputs();
-    let inputs = vec![
-        variable.max(0) as u8,
-        revision * u8::from(!world.scenario.saves_plan),
-    ];
     Directory {
-        inputs,
+        inputs: vec![revision * u8::from(!world.scenario.saves_plan)],
+        variables: vec![variable.max(0) as u8],
         ..Directory::default()
     }
 }

@@ -94,7 +94,7 @@ pub struct Values {
 impl Type {
     pub fn id_of(&self, values: &Values) -> Option<String> {
         values.serial.map(|serial| match self.id {
-            Id::Generated => format!("id-{serial:08}"),
+            Id::Generated => format!("id-{serial:017}"),
             _ => format!("web{}", values.settings.name),
         })
     }

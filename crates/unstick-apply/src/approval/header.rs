@@ -129,15 +129,11 @@ impl PlannedCreate {
 
     /// Whether it can make something with the name of `doomed` before the delete of that has ended.
     pub(crate) fn may_take_name(&self, resource_type: &str, doomed: &Value) -> bool {
-        let is_same_type = self.resource_type == resource_type;
-        let waits = is_same_type && self.follows.is_some() && self.follows == text_at(doomed, "id");
-        let is_named = |values: &Value| {
-            text_at(values, "name")
-                .or_else(|| text_at(values, "metadata.0.name"))
-                .is_some()
-        };
-        let name_is_unknown = is_same_type && is_named(doomed) && !is_named(&self.values);
-        !waits && (name_is_unknown || identity::may_take_name(&self.values, doomed))
+        if self.resource_type != resource_type {
+            return identity::may_take_name(&self.values, doomed);
+        }
+        let waits = self.follows.is_some() && self.follows == text_at(doomed, "id");
+        !waits && identity::has_same_name(&self.values, doomed) != Some(false)
     }
 }
 

@@ -109,6 +109,20 @@ impl Approval {
         objects.any(|it| it.change.before.get("id").is_some_and(|own| own == id))
     }
 
+    /// The address of the object whose type and id are those that `is_it` asks for.
+    pub(crate) fn address_of(&self, is_it: impl Fn(&str, &str) -> bool) -> Option<String> {
+        let mut current = self
+            .changes
+            .values()
+            .flatten()
+            .filter(|it| it.deposed.is_none());
+        let found = current.find(|it| {
+            let id = it.change.before.get("id").and_then(Value::as_str);
+            id.is_some_and(|id| is_it(&it.resource_type, id))
+        });
+        found.map(|it| it.address.clone())
+    }
+
     /// Whether the plan has yet to delete an object with this type and `id`, or with `or_has`,
     /// whether it has such a delete at all.
     pub(crate) fn will_delete(&self, resource_type: &str, id: &str, or_has: bool) -> bool {

@@ -94,6 +94,8 @@ pub struct Arguments {
     flags: Vec<Flag>,
     operands: Vec<String>,
     malformed: bool,
+    /// Whether the engine may split `TF_CLI_ARGS` into other words than these.
+    is_ambiguous: bool,
     /// Whether a file that it names has been replaced by a copy.
     is_rewritten: bool,
 }
@@ -112,7 +114,9 @@ impl Arguments {
         let command = words.next().unwrap_or_default();
         let mut merged = Vec::new();
         for name in [format!("TF_CLI_ARGS_{command}"), "TF_CLI_ARGS".to_owned()] {
-            match shlex::split(&env(&name).unwrap_or_default()) {
+            let text = env(&name).unwrap_or_default();
+            arguments.is_ambiguous |= is_ambiguous(&text);
+            match shlex::split(&text) {
                 Some(extra) => merged.extend(extra),
                 None => arguments.malformed = true,
             }
@@ -256,6 +260,11 @@ impl Arguments {
             Some(format!(
                 "unstick makes no new plan for a command with {flag}"
             ))
+        } else if self.is_ambiguous {
+            Some(
+                "TF_CLI_ARGS has a character that only single quotes keep from being special"
+                    .to_owned(),
+            )
         } else if self.is_invalid() || (bare && !sources.has_root) {
             Some("there is no plan to apply".to_owned())
         } else if prompts && !sources.required_ephemeral().into_iter().all(is_given) {
@@ -332,6 +341,22 @@ impl Arguments {
     }
 }
 
+/// The engine's splitter knows no comments, stops at an operator, and drops every backslash.
+fn is_ambiguous(text: &str) -> bool {
+    let (mut quote, mut chars) = (None, text.chars());
+    while let Some(next) = chars.next() {
+        match (quote, next) {
+            (Some(open), _) if open == next => quote = None,
+            (Some('\''), _) => {}
+            (_, '\\') if !matches!(chars.next(), Some('"' | '\\')) => return true,
+            (None, '"' | '\'') => quote = Some(next),
+            (None, '#' | ';' | '&' | '|' | '<' | '>') => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -381,6 +406,14 @@ mod tests {
         let private = it.take_private(&mut words).unwrap();
         assert_eq!(shlex::split(&private).unwrap(), ["-var=a=1", "-var=a=2"]);
         assert_eq!(words, ["-var=a=3"]);
+    }
+
+    #[test]
+    fn words_that_the_engine_splits_otherwise_are_left_to_it() {
+        for text in [r#"-var "a=C:\new""#, "-var=a=x;y", "-var=a=1 # note"] {
+            assert!(is_ambiguous(text), "{text}");
+        }
+        assert!(!is_ambiguous(r#"-var 'a=C:\new;#' -var "b=[\"x;\"]""#));
     }
 
     #[test]

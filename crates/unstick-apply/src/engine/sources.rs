@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Progress;
+use unstick_core::{Op, Rules};
 use unstick_hcl::Locked;
 use unstick_hcl::without_keys;
 use unstick_hcl::{self as hcl, version};
@@ -21,10 +22,15 @@ pub struct Sources {
     has_local_exec: bool,
     /// Whether OpenTofu may encrypt its plans.
     pub has_encryption: bool,
-    /// The root module's ephemeral variables, each with whether it lacks a default.
+    /// The root module's ephemeral variables, each with whether it lacks both a default and a
+    /// value in a file.
     pub ephemeral: BTreeMap<String, bool>,
     /// The sensitive and the ephemeral variables of every module, with their defaults.
     pub(crate) sensitive: BTreeMap<String, Vec<Value>>,
+    /// The types of all the data sources.
+    data_types: BTreeSet<String>,
+    /// Whether a file is read from standard input or from another descriptor.
+    reads_descriptor: bool,
     /// The data sources that are named in a root file with a provider block.
     near_providers: BTreeSet<String>,
     /// Each version constraint, after the end of its provider's address: `/aws`, `/hashicorp/aws`.
@@ -45,6 +51,20 @@ impl Sources {
         self.has_root |= in_root;
         self.has_local_exec |= mentions(text, "local-exec");
         self.has_encryption |= in_root && mentions(text, "key_provider");
+        let is_descriptor = |line: &str| {
+            line.contains("file")
+                && ["\"/dev/stdin\"", "\"/dev/fd/"]
+                    .iter()
+                    .any(|it| line.contains(it))
+        };
+        self.reads_descriptor |= text.contains("\"/dev/") && text.lines().any(is_descriptor);
+        let data_type = |line: &str| {
+            let mut words = line
+                .split([' ', '\t', '"', '\u{feff}'])
+                .filter(|it| !it.is_empty());
+            (words.next()? == "data").then(|| words.next().map(str::to_owned))?
+        };
+        self.data_types.extend(text.lines().filter_map(data_type));
         if in_root && mentions(text, "provider \"") {
             let words = text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c));
             let block = |word: &str| word.split('.').take(3).collect::<Vec<_>>().join(".");
@@ -54,7 +74,8 @@ impl Sources {
         let constrains = ["required_providers", "provider \"", "\"provider\""]
             .iter()
             .any(|word| mentions(text, word));
-        if !(constrains || mentions(text, "ephemeral") || mentions(text, "sensitive")) {
+        let words = ["ephemeral", "sensitive", "\"data\":"];
+        if !(constrains || words.iter().any(|word| mentions(text, word))) {
             return;
         }
         let text = text.trim_start_matches('\u{feff}');
@@ -77,6 +98,7 @@ impl Sources {
         };
         match block.kind.as_str() {
             "provider" => constrain(block.label(0), block.text("version")),
+            "data" => drop(self.data_types.insert(block.label(0).to_owned())),
             "terraform" => {
                 for entry in block
                     .nested("required_providers")
@@ -100,6 +122,31 @@ impl Sources {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Takes in a file of variables that the engine will read.
+    pub fn add_variable_file(&mut self, text: &str) {
+        for name in super::variables::values_in(text).keys() {
+            self.ephemeral
+                .entry(name.clone())
+                .and_modify(|it| *it = false);
+        }
+    }
+
+    /// Why the configuration must not be planned a second time, if it must not.
+    pub fn why_one_plan(&self, rules: &Rules) -> Option<String> {
+        let has_effects = |name: &&String| {
+            let facts = rules.type_facts(&format!("data.{name}"));
+            facts.runs_code.contains(&Op::Read) && !facts.read_only
+        };
+        match self.data_types.iter().find(has_effects) {
+            Some(name) => Some(format!(
+                "the data source {name} runs your own code, and another plan would run it again"
+            )),
+            None => self.reads_descriptor.then(|| {
+                "the configuration reads a file descriptor, which can be read only once".to_owned()
+            }),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Which input variables are secret.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use unstick_core::secrets::{Secrets, is_secret_name};
 use unstick_hcl as hcl;
 
@@ -43,12 +43,7 @@ impl SecretVariables for Secrets {
     }
 
     fn add_variable_file(&mut self, sources: &Sources, text: &str) {
-        let text = text.trim_start_matches('\u{feff}');
-        let values = serde_json::from_str(text).ok().or_else(|| {
-            let object = hcl::parse_expression(&format!("{{\n{text}\n}}"));
-            object.ok().as_ref().map(literals)
-        });
-        for (name, value) in values.iter().filter_map(Value::as_object).flatten() {
+        for (name, value) in &values_in(text) {
             self.add_variable(sources, name, value);
         }
     }
@@ -66,6 +61,16 @@ impl SecretVariables for Secrets {
             None => self.add_named(&Value::from_iter([(name, text)])),
         }
     }
+}
+
+/// The variables of a `.tfvars` or `.tfvars.json` file, as far as they are strings.
+pub(super) fn values_in(text: &str) -> Map<String, Value> {
+    let text = text.trim_start_matches('\u{feff}');
+    let values = serde_json::from_str(text).ok().or_else(|| {
+        let object = hcl::parse_expression(&format!("{{\n{text}\n}}")).ok()?;
+        literals(&object).as_object().cloned()
+    });
+    values.unwrap_or_default()
 }
 
 /// The strings in `expression`, with the names that its objects give them.

@@ -82,8 +82,8 @@ impl Attempt {
             return None;
         }
         let (facts, op) = (target.facts(rules), target.op());
-        let is_single =
-            |it: &&Vec<_>| facts::any_holds(it, &target.call.planned(), &target.provider);
+        let holds = |it: &[_]| facts::any_holds(it, &target.call.planned(), &target.provider);
+        let is_single = |it: &&Vec<_>| holds(it) && !holds(&facts.single_request_unless);
         let single = facts.single_request.get(&op).filter(is_single);
         let request = single.map(|_| if op == Op::Create { "POST" } else { "PUT" });
         let (_, mut diagnosis) = deciding_error(rules, &reply.errors, op, request)?;

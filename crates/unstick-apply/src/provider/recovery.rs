@@ -88,7 +88,7 @@ enum Stage {
     Configuring,
     /// Looking for what a lost create made.
     Searching(Probe),
-    /// ProbeResult out whether reads can see the values that an update changed.
+    /// Finding out whether reads can see the values that an update changed.
     Rereading(Probe, Vec<String>),
     /// Waiting for the object to be ready. There is no probe while the operation sleeps.
     Settling(Box<Operation>, Object, Option<Probe>),
@@ -244,7 +244,7 @@ impl Recovery {
                 RecoveryStep::Finish(Recovered::Ready)
             }
             Case::Earlier(object, note) => {
-                self.reread(rules, now, &object.clone(), note.changed.clone())
+                self.reread(rules, now, &object.clone(), note.unproven(&object.values()))
             }
         }
     }

@@ -194,7 +194,8 @@ impl Scheduler {
         let same_type = deletes.filter(|it| it.type_name() == create.type_name());
         let mut doomed = same_type.filter_map(|it| Some(it.prior()?.values()));
         doomed.any(|it| {
-            !identity::has_generated_id(&it) && identity::may_take_name(&create.planned(), &it)
+            !identity::has_generated_id(&it)
+                && identity::has_same_name(&create.planned(), &it) == Some(true)
         })
     }
 

@@ -44,24 +44,27 @@ impl Context<'_> {
         self.halt.map_or(Ok(()), |it| Err(it.as_str().to_owned()))
     }
 
-    pub fn check_backend(&self, now: &Directory) -> Result<(), String> {
-        if now.backend == self.given.directory.backend {
-            return Ok(());
+    /// Checks what a run reads that no plan holds: the backend, and any ephemeral variables.
+    pub fn check_unplanned(&self, now: &Directory) -> Result<(), String> {
+        let before = &self.given.directory;
+        if now.backend != before.backend {
+            Err(changed("the backend"))
+        } else if now.variables != before.variables && !self.given.sources.ephemeral.is_empty() {
+            Err(changed("a file of variables"))
+        } else {
+            Ok(())
         }
-        Err(
-            "the backend was changed while unstick waited, so the command is not run again"
-                .to_owned(),
-        )
     }
 
     pub fn check_inputs(&self, now: &Directory) -> Result<(), String> {
-        self.check_backend(now)?;
-        Err(match self.given.arguments.saved_plan() {
-            _ if now.inputs == self.given.directory.inputs => return Ok(()),
-            Some(_) => "the saved plan was changed while unstick waited, or a file of variables was, so it is not applied",
-            None => "the configuration or a file of variables was changed while unstick waited, so the command is not run again",
+        self.check_unplanned(now)?;
+        let before = &self.given.directory;
+        match self.given.arguments.saved_plan() {
+            _ if now.variables != before.variables => Err(changed("a file of variables")),
+            _ if now.inputs == before.inputs => Ok(()),
+            Some(_) => Err(changed("the saved plan")),
+            None => Err(changed("the configuration")),
         }
-        .to_owned())
     }
 
     /// The run that plans what is left, with the approved variables and scope.
@@ -75,4 +78,8 @@ impl Context<'_> {
         };
         Ok(Run::new(kind, Show::Nothing))
     }
+}
+
+fn changed(what: &str) -> String {
+    format!("{what} was changed while unstick waited, so the command does not go on")
 }

@@ -118,7 +118,7 @@ impl Healing {
                 Next::Done(_) => self.recover(stale, refreshes + 1),
             },
             (Stage::InspectingToUntaint(index), RunEvent::Inspected(directory)) => {
-                context.check_backend(&directory)?;
+                context.check_unplanned(&directory)?;
                 self.go(Stage::ReadingStateToUntaint(index), RunStep::ReadState)
             }
             (Stage::ReadingStateToUntaint(index), RunEvent::StateRead(now)) => {
@@ -148,7 +148,7 @@ impl Healing {
             },
             (Stage::Waiting(steps), RunEvent::Done) => self.wait(context, steps),
             (Stage::InspectingToPlan, RunEvent::Inspected(directory)) => {
-                context.check_backend(&directory)?;
+                context.check_unplanned(&directory)?;
                 let (run, step) =
                     Repeat::start(context, context.plan_again(context.imports.clone())?)?;
                 self.go(Stage::Planning(run), step)

@@ -152,7 +152,13 @@ impl<'a> Sequence<'a> {
                 Next::Step(step) => Ok((Stage::Planning(run), step)),
                 Next::Done(planned) => self.on_planned(&planned),
             },
-            (Stage::Confirming, RunEvent::Confirmed(true)) => self.apply(PlanSlot::Approved, false),
+            (Stage::Confirming, RunEvent::Confirmed(true)) => {
+                Ok((Stage::Confirming, RunStep::Inspect))
+            }
+            (Stage::Confirming, RunEvent::Inspected(directory)) => {
+                context.check_unplanned(&directory)?;
+                self.apply(PlanSlot::Approved, false)
+            }
             (Stage::Confirming, RunEvent::Confirmed(false)) => exit(1),
             (Stage::Applying(mut run, applied), event) => match run.advance(context, event)? {
                 Next::Step(step) => Ok((Stage::Applying(run, applied), step)),

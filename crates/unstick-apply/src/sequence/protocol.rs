@@ -10,7 +10,7 @@ use unstick_core::operation::Pause;
 use crate::approval::{Basis, Plan};
 use crate::engine::{Arguments, PlanSlot, Progress, Run, RunError, Sources, State};
 use crate::provider::{Incident, Recovered, Scheduler};
-use crate::unverified::{Note, Notes};
+use crate::unverified::{Note, Notes, Place};
 
 const DEFAULT_PARALLELISM: usize = 10;
 
@@ -30,13 +30,13 @@ pub struct Invocation<'a> {
     pub is_tofu: bool,
     /// Whether state is kept by the local backend.
     pub has_local_backend: bool,
-    /// The workspace that the command is for.
-    pub workspace: String,
+    /// The state that the command is for.
+    pub place: Place,
     /// The version of the engine that made the saved plan, if there is one that can be read.
     pub plan_version: Option<String>,
     /// The working directory as it was.
     pub directory: Directory,
-    /// A file of variables that the engine finds by itself, and that can be read only once.
+    /// What to call an input that can be read only once, and that the engine cannot be given a copy of.
     pub single_use_input: Option<String>,
     /// The updates that earlier commands left unverified.
     pub notes: Notes,
@@ -54,11 +54,17 @@ impl Invocation<'_> {
 
     /// Why an `apply` or `destroy` must go to the engine in one piece, if it must.
     pub fn why_one_piece(&self) -> Option<String> {
-        let single_use = self.single_use_input.as_ref();
         let env = |name: &str| self.environment.get(name).cloned();
+        self.why_one_plan()
+            .or_else(|| self.arguments.why_one_piece(&self.sources, env))
+    }
+
+    /// Why a plan that has begun must not be made again, if it must not.
+    pub(super) fn why_one_plan(&self) -> Option<String> {
+        let single_use = self.single_use_input.as_ref();
         single_use
             .map(|name| format!("{name} can be read only once"))
-            .or_else(|| self.arguments.why_one_piece(&self.sources, env))
+            .or_else(|| self.sources.why_one_plan(self.rules))
     }
 
     /// Whether OpenTofu may encrypt its plans.
@@ -90,8 +96,10 @@ impl Invocation<'_> {
 pub struct Directory {
     /// What `init` recorded of the backend.
     pub backend: Vec<u8>,
-    /// A digest of the files of variables, and of the saved plan or else the configuration.
+    /// A digest of the saved plan, or else of the configuration.
     pub inputs: Vec<u8>,
+    /// A digest of the files of variables.
+    pub variables: Vec<u8>,
     /// Whether it has an `errored.tfstate`.
     pub has_errored_state: bool,
 }
@@ -112,7 +120,9 @@ pub struct RunOutput {
     pub code: u8,
     /// The steps that it began and finished.
     pub progress: Progress,
-    /// The errors that it printed.
+    /// Whether it printed an error, whatever its exit code.
+    pub has_error: bool,
+    /// The errors that it printed, or failing that its last words.
     pub errors: Vec<RunError>,
     /// The provider calls that failed, healed ones included. There are none without the middleware.
     pub incidents: Vec<Incident>,

@@ -84,6 +84,7 @@ impl Repeat {
             RunKind::AsTyped if given.applies() => {
                 given.why_one_piece().or(Some(NEEDS_A_PLAN.to_owned()))
             }
+            RunKind::AsTyped => given.why_one_plan(),
             RunKind::Apply(..) | RunKind::Untaint(_) => Some(NEEDS_A_PLAN.to_owned()),
             _ => None,
         };
@@ -112,7 +113,7 @@ impl Repeat {
                 match self.run.kind {
                     _ if context.given.arguments.command == "init" => {}
                     RunKind::AsTyped | RunKind::Plan => context.check_inputs(&directory)?,
-                    _ => context.check_backend(&directory)?,
+                    _ => context.check_unplanned(&directory)?,
                 }
                 context.check_halt()?;
                 if self.run.show == Show::All {
@@ -156,7 +157,11 @@ impl Repeat {
     }
 
     fn take_in(&self, context: &mut Context, output: RunOutput) -> Ended {
-        let code = output.code;
+        let code = match output.code {
+            // Terraform reports a file of variables that it cannot read, and plans without it.
+            0 | 2 if output.has_error && self.run.writes().is_some() => 1,
+            code => code,
+        };
         context.summary.runs += 1;
         if (code == PANIC || code > 128) && context.halt != Some(Halt::Interrupted) {
             context.halt = Some(Halt::EngineDied);

@@ -11,6 +11,7 @@ use super::entry::{Entry, Status};
 use super::fault::{Fault, THE_RUN};
 use crate::engine::Progress;
 use crate::provider::{INTERRUPTED, Incident};
+use crate::unverified::Note;
 
 /// What went wrong in one command, and what became of it.
 #[derive(Default)]
@@ -70,16 +71,20 @@ impl Summary {
     /// Notes what has become of an update that an earlier command left unhealthy.
     pub(super) fn earlier_update(
         &mut self,
-        address: &str,
+        note: &Note,
         status: Status,
         outcome: &str,
         next: Option<String>,
     ) {
-        let entry = Entry::blank(Op::Update, address.to_owned(), Kind::WaitTimeout);
+        let entry = Entry::blank(
+            Op::Update,
+            note.address.clone(),
+            note.kind.unwrap_or(Kind::WaitTimeout),
+        );
         let outcome = format!("an earlier apply failed to update it; {outcome}");
         self.entries.push(Entry {
             status,
-            address: Some(address.to_owned()),
+            address: Some(note.address.clone()),
             outcome,
             next,
             ..entry

@@ -52,7 +52,7 @@ fn play(script: &Script) -> Count {
         environment: [].into(),
         is_tofu: false,
         has_local_backend: true,
-        workspace: "default".to_owned(),
+        place: Default::default(),
         plan_version: None,
         directory: Directory::default(),
         single_use_input: None,

@@ -1,7 +1,7 @@
 //! Keeps the notes of unverified updates in step with what each apply does.
 
 use unstick_core::Op;
-use unstick_plugin::values::{pointed, text_at};
+use unstick_plugin::values::{is_local_setting, pointed, text_at};
 
 use super::context::Context;
 use super::entry::Status;
@@ -25,7 +25,7 @@ pub(super) fn open_notes(context: &Context) -> Vec<Note> {
     context
         .given
         .notes
-        .of(&context.given.workspace)
+        .of(&context.given.place)
         .cloned()
         .collect()
 }
@@ -33,13 +33,16 @@ pub(super) fn open_notes(context: &Context) -> Vec<Note> {
 /// Forgets the updates that the approved plan shows to be undone: that plan has whatever is left to do.
 pub(super) fn note_approval(context: &mut Context) {
     edit(context, |notes, context| {
-        for note in open_notes(context) {
-            let approved = context
-                .approval
-                .as_ref()
-                .and_then(|it| it.values_at(&note.address));
+        let (place, Some(approval)) = (&context.given.place, &context.approval) else {
+            return;
+        };
+        notes.readdress(place, |object| {
+            approval.address_of(|it, id| object_key(it, id) == object)
+        });
+        for note in Vec::from_iter(notes.of(place).cloned()) {
+            let approved = approval.values_at(&note.address);
             if approved.is_some_and(|(before, _)| note.is_undone(before)) {
-                notes.forget(&note.workspace, &note.address);
+                notes.forget(place, &note.address);
             }
         }
     });
@@ -48,7 +51,7 @@ pub(super) fn note_approval(context: &mut Context) {
 /// Takes in the steps that an apply finished, and the updates that it failed.
 pub(super) fn note_apply(context: &mut Context, ended: &Ended) {
     edit(context, |notes, context| {
-        let workspace = &context.given.workspace;
+        let place = &context.given.place;
         let is_noted = !notes.is_empty();
         for (address, op) in ended.progress.finished().filter(|_| is_noted) {
             if op == Op::Update {
@@ -56,9 +59,9 @@ pub(super) fn note_apply(context: &mut Context, ended: &Ended) {
                 let sent = approval
                     .map(|it| it.changes_at(address))
                     .unwrap_or_default();
-                notes.note_update(workspace, address, &sent);
+                notes.note_update(place, address, &sent);
             } else if op == Op::Create {
-                notes.forget(workspace, address);
+                notes.forget(place, address);
             }
         }
         let failed = ended.faults.iter().filter(|it| it.op == Op::Update);
@@ -96,15 +99,17 @@ fn note_of(context: &Context, fault: &Fault) -> Note {
         (None, None) => None,
     };
     let mut note = Note {
-        workspace: context.given.workspace.clone(),
+        place: context.given.place.clone(),
+        kind: Some(fault.diagnosis.kind),
         address,
         object: String::new(),
         health: Health::Required,
-        changed: Vec::new(),
+        changed: Default::default(),
         before: None,
     };
     match known {
-        Some((before, after, changed)) => {
+        Some((before, after, mut changed)) => {
+            changed.retain(|path| !is_local_setting(path, pointed(&after, path)));
             note.object = text_at(&before, "id")
                 .map_or_else(String::new, |id| object_key(&resource_type, &id));
             note.health = Health::after(
@@ -113,8 +118,9 @@ fn note_of(context: &Context, fault: &Fault) -> Note {
                 &after,
                 &fault.diagnosis,
             );
-            note.before = Some(digest(&before, &changed));
-            note.changed = changed;
+            let sent = |path: &String| (path.clone(), digest(&after, [path]));
+            note.changed = changed.iter().map(sent).collect();
+            note.before = Some(digest(&before, note.changed.keys()));
         }
         None if is_rejection(&fault.diagnosis) => note.health = Health::NotInQuestion,
         // Even a refused update can leave its values in state, and nothing says which they are.
@@ -132,7 +138,7 @@ pub(super) fn note_verified(context: &mut Context, fault: &Fault) {
         .unwrap_or_default();
     let address = fault.address.as_deref().unwrap_or_default();
     edit(context, |notes, context| {
-        notes.note_verified(&context.given.workspace, address, &sent)
+        notes.note_verified(&context.given.place, address, &sent)
     });
 }
 
@@ -170,7 +176,7 @@ pub(super) fn conclude(
         });
         context
             .summary
-            .earlier_update(&note.address, status, &outcome, next);
+            .earlier_update(&note, status, &outcome, next);
         if status == Status::Healed {
             edit(context, |notes, _| notes.remove(&note));
         } else {

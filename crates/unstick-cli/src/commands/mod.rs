@@ -16,7 +16,7 @@ use unstick_fs::Setup;
 use crate::options::Options;
 
 const ABOUT: &str = "\
-A stand-in for terraform and tofu that finishes what they give up on.
+Runs terraform or tofu, and finishes what they give up on.
 
 Every command not listed below (apply, destroy, plan, init, state, ...) goes to terraform or tofu
 with its arguments, prompts, output and exit code. `unstick -help` is their help.";

@@ -122,7 +122,8 @@ mod tests {
             let loaded = builtin
                 .with_pack("shown.toml", &as_pack(rule).unwrap())
                 .unwrap();
-            assert!(loaded.error_rules().contains(&rule), "{}", rule.id);
+            let same = loaded.error_rules().into_iter().find(|it| it.id == rule.id);
+            assert_eq!(fields(same.unwrap()), fields(rule));
         }
     }
 

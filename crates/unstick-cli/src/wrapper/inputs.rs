@@ -21,10 +21,14 @@ pub struct Inputs {
 
 /// Whether a second reader of `path` may get something else than the first.
 pub fn is_single_use(path: &Path) -> bool {
-    let is_descriptor = ["/dev/fd", "/dev/stdin", "/proc"]
+    let is_descriptor = ["/dev/fd", "/dev/stdin", "/dev/tty", "/proc"]
         .iter()
         .any(|it| path.starts_with(it));
-    fs::metadata(path).is_ok_and(|it| !it.is_dir() && (!it.is_file() || is_descriptor))
+    #[cfg(unix)]
+    let is_pipe = |it: &fs::Metadata| std::os::unix::fs::FileTypeExt::is_fifo(&it.file_type());
+    #[cfg(not(unix))]
+    let is_pipe = |it: &fs::Metadata| !it.is_file();
+    fs::metadata(path).is_ok_and(|it| !it.is_dir() && (is_pipe(&it) || is_descriptor))
 }
 
 impl Inputs {

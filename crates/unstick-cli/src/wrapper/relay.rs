@@ -35,10 +35,12 @@ impl Transcript {
             if stderr.has_heading || !self.has_heading {
                 self.errors.extend(stderr.errors);
             }
+            self.has_heading |= stderr.has_heading;
             held.stderr = stderr.held;
         }
         RunOutput {
             progress: self.progress,
+            has_error: self.has_heading && !self.errors.is_empty(),
             errors: self.errors,
             held,
             ..RunOutput::default()

@@ -13,7 +13,7 @@ use unstick_apply::provider::{Recovered, Scheduler};
 use unstick_apply::sequence::{
     Invocation, Notice, RunEvent, RunOutput, RunStep, Sequence, Summary,
 };
-use unstick_apply::unverified::{Note, Notes};
+use unstick_apply::unverified::{Note, Notes, Place};
 use unstick_core::config::Command;
 
 use super::inputs::Inputs;
@@ -129,6 +129,11 @@ impl<'a> Session<'a> {
             // The engine reports a damaged plan better than unstick could.
             let _ = plan.add_sources(&mut self.sources);
         }
+        if !self.sources.ephemeral.is_empty() {
+            for text in workdir.variable_files(arguments) {
+                self.sources.add_variable_file(&text);
+            }
+        }
         let text = |it: OsString| it.to_string_lossy().into_owned();
         let environment = env::vars_os().map(|(name, value)| (text(name), text(value)));
         let mut invocation = Invocation {
@@ -139,10 +144,10 @@ impl<'a> Session<'a> {
             environment: environment.filter(|it| it.0.starts_with("TF_")).collect(),
             is_tofu: self.runner.engine.is_tofu(),
             has_local_backend: workdir.has_local_backend(),
-            workspace: workdir.workspace.clone(),
+            place: Place::new(&workdir.workspace, &workdir.backend_record(), arguments),
             plan_version: saved.as_deref().and_then(engine_version),
             directory: workdir.inspect(arguments),
-            single_use_input: workdir.single_use_input().filter(|_| !is_init),
+            single_use_input: workdir.single_use_input(arguments).filter(|_| !is_init),
             notes: Notes::default(),
             notes_path: self.notes_path().display().to_string(),
             seed: std::process::id(),

@@ -63,18 +63,18 @@ impl Workdir {
 
     /// The directory as it is now, as far as it bears on a command with these `arguments`.
     pub fn inspect(&self, arguments: &Arguments) -> Directory {
-        let mut files: BTreeSet<_> = match arguments.saved_plan() {
-            Some(plan) => [plan.into()].into(),
-            None => self.files().into_iter().collect(),
+        let digest = |files: BTreeSet<PathBuf>| {
+            let files = files.iter().filter(|it| self.dir.join(it).is_file());
+            files.flat_map(|it| self.digest(it)).collect()
         };
-        files.extend(
-            self.automatic_variable_files()
-                .chain(arguments.input_files().map(PathBuf::from)),
-        );
-        let digests = files.iter().filter(|it| self.dir.join(it).is_file());
+        let named = arguments.input_files().map(PathBuf::from);
         Directory {
             backend: self.read_backend(),
-            inputs: digests.flat_map(|it| self.digest(it)).collect(),
+            inputs: digest(match arguments.saved_plan() {
+                Some(plan) => [plan.into()].into(),
+                None => self.files().into_iter().collect(),
+            }),
+            variables: digest(self.automatic_variable_files().chain(named).collect()),
             has_errored_state: self.dir.join("errored.tfstate").exists(),
         }
     }
@@ -88,17 +88,43 @@ impl Workdir {
         })
     }
 
-    /// The name of one of those that is a pipe, if any is.
-    pub fn single_use_input(&self) -> Option<String> {
-        let file = self
-            .automatic_variable_files()
-            .find(|it| is_single_use(it))?;
-        Some(file.file_name()?.to_string_lossy().into_owned())
+    /// The texts of the files of variables that the engine reads, other than pipes.
+    pub fn variable_files(&self, arguments: &Arguments) -> Vec<String> {
+        let named = arguments.values("var-file").map(|it| self.dir.join(it));
+        let files = self.automatic_variable_files().chain(named);
+        files
+            .filter(|it| it.is_file())
+            .map(|it| text_of(&it))
+            .collect()
+    }
+
+    /// What to call a pipe that is read with no flag to name it, if there is one.
+    pub fn single_use_input(&self, arguments: &Arguments) -> Option<String> {
+        if let Some(file) = self.automatic_variable_files().find(|it| is_single_use(it)) {
+            return Some(file.file_name()?.to_string_lossy().into_owned());
+        }
+        let flags = arguments.values("var").filter_map(|it| it.split_once('='));
+        let flags = flags.map(|(name, value)| (name.to_owned(), value.into()));
+        let environment = env::vars_os().filter_map(|(name, value)| {
+            Some((name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(), value))
+        });
+        let mut variables = flags.chain(environment);
+        let (name, _) = variables.find(|it| is_single_use(&self.dir.join(&it.1)))?;
+        Some(format!("the file that var.{name} names"))
     }
 
     fn backend_type(&self) -> Option<String> {
-        let record: Value = serde_json::from_slice(&self.backend).ok()?;
-        Some(record.pointer("/backend/type")?.as_str()?.to_owned())
+        Some(
+            self.backend_record()
+                .pointer("/backend/type")?
+                .as_str()?
+                .to_owned(),
+        )
+    }
+
+    /// What `init` recorded of the backend, or null.
+    pub fn backend_record(&self) -> Value {
+        serde_json::from_slice(&self.backend).unwrap_or_default()
     }
 
     pub fn has_local_backend(&self) -> bool {

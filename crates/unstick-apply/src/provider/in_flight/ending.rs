@@ -106,6 +106,10 @@ impl InFlight {
             ending,
             outcome: outcome.map(|it| Outcome {
                 attempts: self.sends,
+                status: match it.status {
+                    Status::Unverified if !in_doubt && self.sends == 0 => Status::Failed,
+                    status => status,
+                },
                 ..it
             }),
             last,

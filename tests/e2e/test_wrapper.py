@@ -119,10 +119,10 @@ def test_chdir_and_data_dir(workspace, google):
 @pytest.mark.parametrize("how", ["link", "copy"])
 def test_named_as_the_engine_it_finds_the_real_one(workspace, engine, how):
     ws = workspace(hcl=HCL)
-    stand_in = ws.home / engine
-    stand_in.symlink_to(UNSTICK) if how == "link" else shutil.copy(UNSTICK, stand_in)
+    wrapper = ws.home / engine
+    wrapper.symlink_to(UNSTICK) if how == "link" else shutil.copy(UNSTICK, wrapper)
     path = {"PATH": f"{ws.home}:{ws.env['PATH']}"}
-    assert ws.run(stand_in, "version", env=path).expect().stdout == ws.plain("version").stdout
+    assert ws.run(wrapper, "version", env=path).expect().stdout == ws.plain("version").stdout
 
 
 @one_engine
