@@ -1,6 +1,6 @@
 //! A log, for `explain` and for the run that watches an apply.
 
-use unstick_apply::engine::{OutputRewriter, Progress};
+use unstick_apply::engine::{OutputRewriter, RunProgress};
 use unstick_core::Rules;
 use unstick_core::config::Command;
 use unstick_logs::{LogGroups, Scanner, explain};
@@ -29,7 +29,7 @@ pub fn run(data: &[u8]) {
         groups.into_vec().iter().map(|it| it.count).sum::<u64>()
     );
 
-    let (mut progress, mut rewriter) = (Progress::default(), OutputRewriter::default());
+    let (mut progress, mut rewriter) = (RunProgress::default(), OutputRewriter::default());
     for line in String::from_utf8_lossy(data).lines() {
         Command::state_in(line);
         progress.note(line);

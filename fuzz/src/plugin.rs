@@ -2,8 +2,8 @@
 
 use unstick_core::Rules;
 use unstick_plugin::{
-    Call, Configuration, Handshake, LogLine, Method, Reply, Rewrite, SchemaReader, Sighting, facts,
-    identity, newest_configuration,
+    Call, Handshake, LogLine, Method, ProviderConfig, Reply, Rewrite, SchemaReader, Sighting,
+    facts, identity, newest_configuration,
 };
 
 pub fn run(data: &[u8]) {
@@ -30,7 +30,7 @@ pub fn run(data: &[u8]) {
     }
     assert_keeps_the_resource(reply);
 
-    let history = [(1, request), (2, reply)].map(|(run, request)| Configuration {
+    let history = [(1, request), (2, reply)].map(|(run, request)| ProviderConfig {
         run,
         request: request.to_vec().into(),
     });

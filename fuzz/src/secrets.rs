@@ -1,6 +1,6 @@
 //! Where secrets are learnt from: a `.tfvars` file, a `-var`, a state file or a plan file's header.
 
-use unstick_apply::approval::Header;
+use unstick_apply::approval::PlanHeader;
 use unstick_apply::engine::SecretVariables;
 use unstick_apply::engine::Sources;
 use unstick_core::secrets::Secrets;
@@ -10,7 +10,7 @@ pub fn run(data: &[u8]) {
     let (mut secrets, sources) = (Secrets::default(), Sources::default());
     secrets.add_variable_file(&sources, &text);
     secrets.add_state(data);
-    if let Some(header) = Header::decode(data) {
+    if let Some(header) = PlanHeader::decode(data) {
         header.variables().for_each(|(_, it)| secrets.add(&it));
     }
     secrets.hide(&text);

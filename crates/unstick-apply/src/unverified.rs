@@ -56,7 +56,7 @@ pub(crate) fn is_rejection(failure: &Diagnosis) -> bool {
 
 /// The state that a note is about. One directory can serve many.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
+pub struct StateLocation {
     workspace: String,
     /// A digest of where the state is kept. A note with none is about every backend.
     backend: Option<String>,
@@ -80,7 +80,7 @@ const LOCATIONS: [&str; 14] = [
     "workspaces",
 ];
 
-impl Place {
+impl StateLocation {
     /// `record` is what `init` recorded of the backend.
     pub fn new(workspace: &str, record: &Value, arguments: &Arguments) -> Self {
         let settings = LOCATIONS.map(|name| pointed(record, &format!("/backend/config/{name}")));
@@ -103,7 +103,7 @@ impl Place {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Note {
     #[serde(flatten)]
-    pub(crate) place: Place,
+    pub(crate) place: StateLocation,
     /// The resource's address, or its type if that is not known.
     pub address: String,
     /// A digest of its type and id, or empty if it has no id.
@@ -149,7 +149,7 @@ impl Notes {
         self.0.is_empty()
     }
 
-    pub(crate) fn of<'a>(&'a self, place: &'a Place) -> impl Iterator<Item = &'a Note> {
+    pub(crate) fn of<'a>(&'a self, place: &'a StateLocation) -> impl Iterator<Item = &'a Note> {
         self.0.iter().filter(move |it| it.place.includes(place))
     }
 
@@ -170,7 +170,7 @@ impl Notes {
     }
 
     /// Notes that an update which sent the values at `sent` has succeeded.
-    pub(crate) fn note_update(&mut self, place: &Place, address: &str, sent: &[String]) {
+    pub(crate) fn note_update(&mut self, place: &StateLocation, address: &str, sent: &[String]) {
         self.settle(place, address, sent, |health| match health {
             Health::Required => Health::IfKnown,
             other => other,
@@ -178,13 +178,13 @@ impl Notes {
     }
 
     /// Notes that the resource has been seen healthy, with the values at `shown`.
-    pub(crate) fn note_verified(&mut self, place: &Place, address: &str, shown: &[String]) {
+    pub(crate) fn note_verified(&mut self, place: &StateLocation, address: &str, shown: &[String]) {
         self.settle(place, address, shown, |_| Health::NotInQuestion);
     }
 
     fn settle(
         &mut self,
-        place: &Place,
+        place: &StateLocation,
         address: &str,
         paths: &[String],
         health: fn(Health) -> Health,
@@ -201,7 +201,11 @@ impl Notes {
     }
 
     /// Follows the objects that a `moved` block has given other addresses.
-    pub(crate) fn readdress(&mut self, place: &Place, address_of: impl Fn(&str) -> Option<String>) {
+    pub(crate) fn readdress(
+        &mut self,
+        place: &StateLocation,
+        address_of: impl Fn(&str) -> Option<String>,
+    ) {
         for note in self.0.iter_mut().filter(|it| it.place.includes(place)) {
             if let Some(address) = address_of(&note.object) {
                 note.address = address;
@@ -213,7 +217,7 @@ impl Notes {
         self.0.retain(|it| it != note);
     }
 
-    pub(crate) fn forget(&mut self, place: &Place, address: &str) {
+    pub(crate) fn forget(&mut self, place: &StateLocation, address: &str) {
         self.0
             .retain(|it| !it.place.includes(place) || it.address != address);
     }
@@ -252,8 +256,8 @@ impl Note {
 mod tests {
     use super::*;
 
-    fn place(config: Value) -> Place {
-        Place::new(
+    fn place(config: Value) -> StateLocation {
+        StateLocation::new(
             "w",
             &json!({"backend": {"config": config}}),
             &Arguments::default(),

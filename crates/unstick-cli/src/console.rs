@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use unstick_apply::sequence::duration;
 use unstick_core::operation::Pause;
 
+use crate::lock;
 use crate::mask::Mask;
-use crate::process::{lock, terminal_width};
+use crate::process::terminal_width;
 
 /// In a log, the least time between two waiting lines, and the time after which one is repeated.
 const LOG_GAP: Duration = Duration::from_secs(5);

@@ -1,4 +1,12 @@
-//! The `unstick` command: processes, the terminal and the provider middleware.
+//! The `unstick` command. It moves bytes, processes and signals, and leaves each decision to the
+//! machines of `unstick-apply`.
+//!
+//! [`run`] hands unstick's own subcommands to `commands`, and all others to `wrapper`. There a
+//! `Session` drives the `Sequence` of one command, and a `Runner` starts the engine for each of its
+//! runs. The `Middleware` listens for the engine meanwhile. It has a `Plugin` for each locked
+//! provider, a `Connection` for each alias and a `Provider` for each process, and drives an
+//! `InFlight` for each call. Everything that unstick prints goes through the `Console`, and
+//! through the `Mask` that hides secrets.
 
 mod commands;
 mod console;
@@ -12,6 +20,7 @@ mod wrapper;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use commands::check::load_plan;
 use options::Options;
@@ -30,4 +39,9 @@ fn dispatch(args: Vec<OsString>) -> anyhow::Result<u8> {
         return commands::run(&options, args);
     }
     wrapper::run(&options, args)
+}
+
+/// Locks a mutex whose contents stay usable after a panic elsewhere.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,14 +4,14 @@ use std::sync::{Mutex, MutexGuard};
 
 use unstick_core::secrets::Secrets;
 
-use crate::process::lock;
+use crate::lock;
 
-type Source = Box<dyn FnOnce(&mut Secrets) + Send>;
+type SecretSource = Box<dyn FnOnce(&mut Secrets) + Send>;
 
 #[derive(Default)]
 pub struct Mask {
     secrets: Mutex<Secrets>,
-    unread: Mutex<Vec<Source>>,
+    unread: Mutex<Vec<SecretSource>>,
 }
 
 impl Mask {

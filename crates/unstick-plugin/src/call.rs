@@ -5,12 +5,12 @@ use prost::bytes::Bytes;
 use serde_json::{Map, Value};
 use unstick_core::Op;
 
+use super::Method;
 use super::values::{attribute_of, fingerprint, is_wait_setting, pointed, shows, text_at};
 use super::wire::{
     ApplyRequest, ConfigureRequest, DataSourceRequest, Dynamic, Identity, ImportRequest,
     PlannedIdentity, ReadRequest,
 };
-use super::{Method, Schema};
 
 /// One request. Its values are decoded only when asked for, and may hold secrets.
 #[derive(Clone)]
@@ -166,14 +166,13 @@ impl Call {
         self.question(Method::Import, &request)
     }
 
-    /// A read of a data source, if the provider's version has it and all these `arguments`.
+    /// A read of a data source, if its blank `config` has all these `arguments`.
     pub fn to_data_source(
         &self,
-        schema: &Schema,
+        mut config: Map<String, Value>,
         type_name: &str,
         arguments: &Map<String, Value>,
     ) -> Option<Self> {
-        let mut config = schema.blank_config(type_name)?;
         // A resource may be somewhere other than its provider.
         let own = self
             .prior()

@@ -9,14 +9,14 @@ use super::wire::ConfigureRequest;
 
 /// The call that configured one instance of a provider. It holds credentials.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Configuration {
+pub struct ProviderConfig {
     /// Tells one run of Terraform from another.
     pub run: u64,
     /// The request, as Terraform sent it.
     pub request: Bytes,
 }
 
-impl Configuration {
+impl ProviderConfig {
     /// The provider block's values.
     pub fn values(&self) -> Value {
         let config = ConfigureRequest::decode(self.request.clone())
@@ -48,15 +48,15 @@ fn strip(value: &mut Value) {
 /// That is one which differs only in its credentials. Where two instances in a run differ only in
 /// theirs, they may be two accounts and nothing says which is which, so `own` is the answer.
 pub fn newest_configuration<'a>(
-    own: &'a Configuration,
-    history: &'a [Configuration],
-) -> &'a Configuration {
+    own: &'a ProviderConfig,
+    history: &'a [ProviderConfig],
+) -> &'a ProviderConfig {
     let settings = own.without_credentials();
     let alike: Vec<_> = history
         .iter()
         .filter(|other| other.without_credentials() == settings)
         .collect();
-    let has_twin = |one: &Configuration| {
+    let has_twin = |one: &ProviderConfig| {
         alike
             .iter()
             .any(|other| other.run == one.run && other.values() != one.values())
@@ -74,13 +74,13 @@ mod tests {
     use super::super::wire::Dynamic;
     use super::*;
 
-    fn configured(run: u64, host: &str, token: &str) -> Configuration {
+    fn configured(run: u64, host: &str, token: &str) -> ProviderConfig {
         let config = Some(Dynamic::packing(&json!({"host": host, "token": token})));
         let request = ConfigureRequest { config }.encode_to_vec().into();
-        Configuration { run, request }
+        ProviderConfig { run, request }
     }
 
-    fn token(history: &[Configuration]) -> Value {
+    fn token(history: &[ProviderConfig]) -> Value {
         newest_configuration(&history[0], history).values()["token"].clone()
     }
 

@@ -5,7 +5,7 @@
 //! [`identity`] says whether two of them are of the same resource, and [`facts`] applies what the
 //! rules know of a resource type to them.
 //!
-//! [`Schema`] is the little that is kept of a provider's schema, [`Configuration`] tells a
+//! [`Schema`] is the little that is kept of a provider's schema, [`ProviderConfig`] tells a
 //! provider's aliases apart, and [`LogLine`] and [`Sighting`] read its log.
 
 mod call;
@@ -21,8 +21,8 @@ pub mod values;
 mod wire;
 
 pub use call::{Call, Object};
-pub use instance::{Configuration, newest_configuration};
-pub use log::{Level, LogLine, Sighting};
+pub use instance::{ProviderConfig, newest_configuration};
+pub use log::{LogLevel, LogLine, Sighting};
 pub use reply::{Reply, Rewrite};
 pub use schema::{Schema, SchemaReader};
 pub use wire::{Dynamic, Handshake, Method, Protocol};

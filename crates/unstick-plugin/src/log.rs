@@ -12,13 +12,13 @@ use super::wire::Output;
 
 /// How much a log line matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Level(usize);
+pub struct LogLevel(usize);
 
 const LEVELS: [&str; 5] = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR"];
-const DEBUG: Level = Level(1);
-const WARN: Level = Level(3);
+const DEBUG: LogLevel = LogLevel(1);
+const WARN: LogLevel = LogLevel(3);
 
-impl Level {
+impl LogLevel {
     /// The least level shown for a value of `TF_LOG`. As in Terraform, an unknown word shows all.
     pub fn shown_by(setting: &str) -> Option<Self> {
         let off = setting.is_empty() || setting.eq_ignore_ascii_case("off");
@@ -40,7 +40,7 @@ impl Level {
 /// One line of a provider's log.
 pub struct LogLine {
     /// How much it matters.
-    pub level: Level,
+    pub level: LogLevel,
     message: String,
     fields: Map<String, Value>,
 }
@@ -52,7 +52,7 @@ impl LogLine {
             let word = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
             return Self {
                 level: word
-                    .and_then(|(word, _)| Level::named(word))
+                    .and_then(|(word, _)| LogLevel::named(word))
                     .unwrap_or(DEBUG),
                 message: line.to_owned(),
                 fields: Map::new(),
@@ -64,7 +64,7 @@ impl LogLine {
                 .and_then(|value| value.as_str().map(str::to_owned))
         };
         let level = take("@level")
-            .and_then(|word| Level::named(&word))
+            .and_then(|word| LogLevel::named(&word))
             .unwrap_or(DEBUG);
         let message = take("@message").unwrap_or_default();
         take("@timestamp");
@@ -196,9 +196,9 @@ mod tests {
             "T [WARN]  provider.p: slow: a=\"b c\" n=1"
         );
         assert!(line.to_json("T", "p").contains(r#""@module":"provider.p""#));
-        assert!(line.level >= Level::shown_by("info").unwrap());
-        assert!(LogLine::parse("plain").level < Level::shown_by("INFO").unwrap());
-        assert_eq!(Level::shown_by("off"), None);
-        assert_eq!(Level::shown_by("1"), Level::shown_by("trace"));
+        assert!(line.level >= LogLevel::shown_by("info").unwrap());
+        assert!(LogLine::parse("plain").level < LogLevel::shown_by("INFO").unwrap());
+        assert_eq!(LogLevel::shown_by("off"), None);
+        assert_eq!(LogLevel::shown_by("1"), LogLevel::shown_by("trace"));
     }
 }

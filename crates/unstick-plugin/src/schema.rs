@@ -56,7 +56,7 @@ impl Schema {
     }
 
     /// A data source's configuration with nothing set. Providers insist on every attribute.
-    pub(super) fn blank_config(&self, data_source: &str) -> Option<Map<String, Value>> {
+    pub fn blank_config(&self, data_source: &str) -> Option<Map<String, Value>> {
         self.blank_configs.get(data_source).cloned()
     }
 

@@ -97,7 +97,7 @@ impl<'a> Middleware<'a> {
                         .map(|it| it.json(world.scenario));
                     let plan =
                         json.and_then(|it| serde_json::from_value::<approval::Plan>(it).ok());
-                    let creates = plan.map(|it| it.creates());
+                    let creates = plan.as_ref().map(approval::PlannedCreate::all_of);
                     CallEvent::PlanRead(
                         creates
                             .or(world.scenario.destroys.then(Vec::new))

@@ -1,6 +1,7 @@
 //! Whether a new plan lies within what is left of the approved one.
 
 mod basis;
+mod creates;
 mod header;
 mod plan;
 #[cfg(test)]
@@ -10,7 +11,8 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use basis::Basis;
-pub use header::{Header, PlannedCreate};
+pub use creates::PlannedCreate;
+pub use header::PlanHeader;
 pub use plan::Plan;
 use plan::{ResourceChange, Variable};
 use serde_json::Value;
@@ -18,9 +20,9 @@ use unstick_core::Op;
 use unstick_hcl::without_keys;
 use unstick_plugin::identity::{self, Identity};
 use unstick_plugin::values::{attribute_of, changed_paths, is_wait_setting};
-use values::Relation;
+use values::ChangeRelation;
 
-use crate::engine::Progress;
+use crate::engine::RunProgress;
 
 /// What has become of one address since the approval.
 #[derive(Default)]
@@ -61,7 +63,7 @@ impl Approval {
 
     /// Subtracts what one apply did. `deletes_were_refused` says that none of those that failed
     /// can have taken effect.
-    pub fn spend(&mut self, progress: &Progress, deletes_were_refused: bool) {
+    pub fn spend(&mut self, progress: &RunProgress, deletes_were_refused: bool) {
         for (address, op) in progress.finished() {
             let history = self.history.entry(address.to_owned()).or_default();
             history.done.push(op);
@@ -361,7 +363,7 @@ fn excess_of_create(
 ) -> Option<String> {
     let unspent = !history.kept && !history.done.contains(&Op::Create);
     match approved.filter(|it| it.does("create") && unspent) {
-        Some(approved) => excess_of_values(approved, new, Relation::Create),
+        Some(approved) => excess_of_values(approved, new, ChangeRelation::Create),
         None => {
             let verb = if new.is_replace() {
                 "replaced"
@@ -379,10 +381,10 @@ fn excess_of_update(
     history: &History,
 ) -> Option<String> {
     let relation = match (history.kept, history.failed.contains(&Op::Update)) {
-        (true, _) if new.change.importing.is_some() => Relation::Import,
-        (true, _) => Relation::Completion,
-        (false, true) => Relation::FailedUpdate,
-        (false, false) => Relation::Update,
+        (true, _) if new.change.importing.is_some() => ChangeRelation::Import,
+        (true, _) => ChangeRelation::Completion,
+        (false, true) => ChangeRelation::FailedUpdate,
+        (false, false) => ChangeRelation::Update,
     };
     let covers = |it: &&ResourceChange| {
         // A kept update was seen to be whole, so what differs now is somebody else's change.
@@ -401,7 +403,7 @@ fn excess_of_update(
 fn excess_of_values(
     approved: &ResourceChange,
     new: &ResourceChange,
-    relation: Relation,
+    relation: ChangeRelation,
 ) -> Option<String> {
     let paths = values::differences(&approved.change, &new.change, relation);
     (!paths.is_empty()).then(|| format!("differs from the approved plan in {}", paths.join(", ")))

@@ -8,8 +8,6 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use unstick_plugin::identity::{self, Identity};
 
-use super::PlannedCreate;
-
 /// A plan. It may hold secrets, so it has no `Debug`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -17,7 +15,7 @@ pub struct Plan {
     pub(super) resource_changes: Vec<ResourceChange>,
     pub(super) action_invocations: Vec<IgnoredAny>,
     pub(super) variables: BTreeMap<String, Variable>,
-    configuration: Configuration,
+    configuration: PlannedConfiguration,
 }
 
 #[derive(Deserialize)]
@@ -82,26 +80,26 @@ impl ResourceChange {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Configuration {
-    root_module: Module,
+struct PlannedConfiguration {
+    root_module: PlannedModule,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Module {
-    resources: Vec<Block>,
+struct PlannedModule {
+    resources: Vec<ResourceBlock>,
     module_calls: BTreeMap<String, ModuleCall>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ModuleCall {
-    module: Module,
+    module: PlannedModule,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Block {
+struct ResourceBlock {
     address: String,
     provisioners: Vec<IgnoredAny>,
 }
@@ -110,11 +108,6 @@ impl Plan {
     /// The names of the root module's variables.
     pub fn variables(&self) -> impl Iterator<Item = &String> {
         self.variables.keys()
-    }
-
-    /// What it creates.
-    pub fn creates(&self) -> Vec<PlannedCreate> {
-        PlannedCreate::among(self.resource_changes.iter())
     }
 
     /// The changes to managed resources, by address.

@@ -66,7 +66,7 @@ fn approved(changes: &[Value], events: &[&str]) -> Approval {
 }
 
 fn spend(approval: &mut Approval, events: &[&str]) {
-    let mut progress = Progress::default();
+    let mut progress = RunProgress::default();
     events
         .iter()
         .for_each(|event| progress.note(&format!("t.a: {event}")));

@@ -9,7 +9,7 @@ use super::plan::Change;
 
 /// What the new change is to the approved one.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Relation {
+pub(super) enum ChangeRelation {
     /// Both create.
     Create,
     /// Both update, and the approved one was never sent.
@@ -49,14 +49,14 @@ fn any_set(flags: &Value) -> bool {
 
 /// One place in a change.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct ValueChange<'a> {
     before: &'a Value,
     after: &'a Value,
     unknown: &'a Value,
     sensitive: [&'a Value; 2],
 }
 
-impl<'a> Place<'a> {
+impl<'a> ValueChange<'a> {
     fn root(change: &'a Change) -> Self {
         Self {
             before: &change.before,
@@ -92,20 +92,30 @@ impl<'a> Place<'a> {
 }
 
 /// The paths at which `new` goes beyond `approved`. No path leads into a sensitive value.
-pub(super) fn differences(approved: &Change, new: &Change, relation: Relation) -> Vec<String> {
-    let paths = compare(Place::root(approved), Place::root(new), relation);
+pub(super) fn differences(
+    approved: &Change,
+    new: &Change,
+    relation: ChangeRelation,
+) -> Vec<String> {
+    let paths = compare(
+        ValueChange::root(approved),
+        ValueChange::root(new),
+        relation,
+    );
     paths
         .iter()
         .map(|path| path.trim_start_matches('.').to_owned())
         .collect()
 }
 
-fn compare(approved: Place, new: Place, relation: Relation) -> Vec<String> {
+fn compare(approved: ValueChange, new: ValueChange, relation: ChangeRelation) -> Vec<String> {
     let here = || vec![String::new()];
     let needs_no_look = match relation {
-        Relation::Create => false,
-        Relation::Update | Relation::FailedUpdate => new.is_unchanged() && approved.is_unchanged(),
-        Relation::Completion | Relation::Import => {
+        ChangeRelation::Create => false,
+        ChangeRelation::Update | ChangeRelation::FailedUpdate => {
+            new.is_unchanged() && approved.is_unchanged()
+        }
+        ChangeRelation::Completion | ChangeRelation::Import => {
             new.is_unchanged()
                 || (is_blank(approved.after)
                     && is_blank(new.after)
@@ -117,16 +127,19 @@ fn compare(approved: Place, new: Place, relation: Relation) -> Vec<String> {
         return Vec::new();
     }
     let removes = is_blank(new.after) && !new.after.is_boolean() && !is_blank(new.before);
-    if *new.unknown == true || (relation == Relation::Import && removes) {
+    if *new.unknown == true || (relation == ChangeRelation::Import && removes) {
         return here();
     }
-    let updates = matches!(relation, Relation::Update | Relation::FailedUpdate);
-    let already_there = relation == Relation::Update && new.is_unchanged();
+    let updates = matches!(
+        relation,
+        ChangeRelation::Update | ChangeRelation::FailedUpdate
+    );
+    let already_there = relation == ChangeRelation::Update && new.is_unchanged();
     let old_values_matter = updates && !already_there;
     let below = match (approved.after, new.after) {
         (Value::Object(_), Value::Object(_)) => fields(approved, new, relation),
         (Value::Array(ours), Value::Array(theirs)) if ours.len() == theirs.len() => {
-            let length = |place: Place| place.before.as_array().map_or(0, Vec::len);
+            let length = |place: ValueChange| place.before.as_array().map_or(0, Vec::len);
             if old_values_matter && length(approved) != length(new) {
                 return here();
             }
@@ -144,7 +157,7 @@ fn compare(approved: Place, new: Place, relation: Relation) -> Vec<String> {
     }
 }
 
-fn fields(approved: Place, new: Place, relation: Relation) -> Vec<String> {
+fn fields(approved: ValueChange, new: ValueChange, relation: ChangeRelation) -> Vec<String> {
     let names: BTreeSet<_> = approved.names().chain(new.names()).collect();
     let in_field = |name| {
         let paths = compare(
@@ -157,7 +170,12 @@ fn fields(approved: Place, new: Place, relation: Relation) -> Vec<String> {
     names.into_iter().flat_map(in_field).collect()
 }
 
-fn items(approved: Place, new: Place, length: usize, relation: Relation) -> Vec<String> {
+fn items(
+    approved: ValueChange,
+    new: ValueChange,
+    length: usize,
+    relation: ChangeRelation,
+) -> Vec<String> {
     let pair = |ours, theirs| {
         compare(
             approved.at(Key::Index(ours)),

@@ -6,11 +6,12 @@ mod progress;
 mod run;
 mod sources;
 mod state;
+mod variable_file;
 mod variables;
 
 pub use arguments::Arguments;
 pub use output::{OutputRewriter, Tally, approval_prompt};
-pub use progress::Progress;
+pub use progress::RunProgress;
 pub use run::{PlanSlot, Run, RunError, RunKind, Show};
 pub use sources::Sources;
 pub use state::State;

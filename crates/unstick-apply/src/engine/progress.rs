@@ -14,7 +14,7 @@ struct Count {
 
 /// The steps of one apply.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Progress {
+pub struct RunProgress {
     steps: BTreeMap<(String, Op), Count>,
     deferred: BTreeSet<String>,
     /// The addresses at which a provisioner has started.
@@ -33,12 +33,12 @@ struct Message<'a> {
 #[derive(Deserialize)]
 struct Hook<'a> {
     #[serde(borrow)]
-    resource: Resource<'a>,
+    resource: HookResource<'a>,
     action: Option<Op>,
 }
 
 #[derive(Deserialize)]
-struct Resource<'a> {
+struct HookResource<'a> {
     #[serde(borrow)]
     addr: Cow<'a, str>,
 }
@@ -52,7 +52,7 @@ const PHRASES: [(&str, Op, bool); 6] = [
     ("Destruction complete after", Op::Delete, true),
 ];
 
-impl Progress {
+impl RunProgress {
     /// Takes note of one line of output, plain or `-json`, with its colours removed.
     pub fn note(&mut self, line: &str) {
         if line.starts_with('{') {
@@ -159,8 +159,8 @@ fn split_event(line: &str) -> Option<(&str, &str)> {
 mod tests {
     use super::*;
 
-    fn read(output: &str) -> Progress {
-        let mut progress = Progress::default();
+    fn read(output: &str) -> RunProgress {
+        let mut progress = RunProgress::default();
         output.lines().for_each(|line| progress.note(line));
         progress
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Progress;
+use super::RunProgress;
 use unstick_core::{Op, Rules};
 use unstick_hcl::Locked;
 use unstick_hcl::without_keys;
@@ -127,7 +127,7 @@ impl Sources {
 
     /// Takes in a file of variables that the engine will read.
     pub fn add_variable_file(&mut self, text: &str) {
-        for name in super::variables::values_in(text).keys() {
+        for name in super::variable_file::values_in(text).keys() {
             self.ephemeral
                 .entry(name.clone())
                 .and_modify(|it| *it = false);
@@ -197,7 +197,7 @@ impl Sources {
 
     /// The data sources that a provider may lack its credentials from, since `plan` put off
     /// their reads. To target one is to apply what it waits for.
-    pub fn deferred_credentials<'a>(&self, plan: &'a Progress) -> Vec<&'a str> {
+    pub fn deferred_credentials<'a>(&self, plan: &'a RunProgress) -> Vec<&'a str> {
         let is_near = |address: &&str| self.near_providers.contains(&without_keys(address));
         let (near, others): (Vec<_>, _) = plan.deferred().partition(is_near);
         if near.is_empty() { others } else { near }
@@ -256,7 +256,7 @@ mod tests {
 
     #[test]
     fn a_deferred_read_that_a_provider_names_is_preferred() {
-        let mut plan = Progress::default();
+        let mut plan = RunProgress::default();
         plan.note("  # data.a.policy will be read during apply\n");
         plan.note(r#"{"type":"planned_change","change":{"resource":{"addr":"data.a.auth[0]"},"action":"read"}}"#);
         let mut sources = Sources::default();

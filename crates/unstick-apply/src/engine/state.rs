@@ -10,12 +10,12 @@ use unstick_hcl::without_keys;
 #[serde(default)]
 pub struct State {
     lineage: String,
-    resources: Vec<Resource>,
+    resources: Vec<StoredResource>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Resource {
+struct StoredResource {
     module: Option<String>,
     #[serde(rename = "type")]
     resource_type: String,
@@ -53,7 +53,8 @@ impl State {
 
     fn at(&self, address: &str) -> Option<&Instance> {
         let block = without_keys(address);
-        let named = |it: &&Resource| block.ends_with(&format!("{}.{}", it.resource_type, it.name));
+        let named =
+            |it: &&StoredResource| block.ends_with(&format!("{}.{}", it.resource_type, it.name));
         self.resources.iter().filter(named).find_map(|resource| {
             let mut current = resource.instances.iter().filter(|it| it.deposed.is_none());
             current.find(|it| resource.address_of(it) == address)
@@ -61,7 +62,7 @@ impl State {
     }
 }
 
-impl Resource {
+impl StoredResource {
     fn address_of(&self, instance: &Instance) -> String {
         let module = self
             .module

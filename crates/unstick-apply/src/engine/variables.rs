@@ -1,10 +1,11 @@
 //! Which input variables are secret.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use unstick_core::secrets::{Secrets, is_secret_name};
 use unstick_hcl as hcl;
 
 use super::Sources;
+use super::variable_file::{literals, values_in};
 
 /// Teaches [`Secrets`] the values of a configuration's input variables.
 pub trait SecretVariables {
@@ -60,27 +61,6 @@ impl SecretVariables for Secrets {
             None if matches!(name, "PWD" | "OLDPWD") => {}
             None => self.add_named(&Value::from_iter([(name, text)])),
         }
-    }
-}
-
-/// The variables of a `.tfvars` or `.tfvars.json` file, as far as they are strings.
-pub(super) fn values_in(text: &str) -> Map<String, Value> {
-    let text = text.trim_start_matches('\u{feff}');
-    let values = serde_json::from_str(text).ok().or_else(|| {
-        let object = hcl::parse_expression(&format!("{{\n{text}\n}}")).ok()?;
-        literals(&object).as_object().cloned()
-    });
-    values.unwrap_or_default()
-}
-
-/// The strings in `expression`, with the names that its objects give them.
-fn literals(expression: &hcl::Expression) -> Value {
-    let named = |(name, it)| (name, literals(it));
-    let members: Value = expression.members().map(named).collect();
-    match expression.text() {
-        Some(text) => text.replace("\\n", "\n").into(),
-        None if members.as_object().is_some_and(|it| !it.is_empty()) => members,
-        None => expression.children().into_iter().map(literals).collect(),
     }
 }
 

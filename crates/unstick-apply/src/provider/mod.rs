@@ -8,13 +8,15 @@ mod probe;
 mod protocol;
 mod recovery;
 mod scheduler;
+mod target;
 mod watch;
 
 pub use in_flight::InFlight;
 pub use incident::Incident;
-pub use protocol::{Answer, CallEvent, CallStep, Question, Target};
+pub use protocol::{Answer, CallEvent, CallStep, Question};
 pub use recovery::{Recovered, Recovery, RecoveryEvent, RecoveryStep};
 pub use scheduler::Scheduler;
+pub use target::Target;
 pub use watch::Watches;
 
 /// Whether a resource of this type takes a while to go and to come, and changes while it is busy.

@@ -49,7 +49,7 @@ pub(super) enum ProbeStep {
 }
 
 /// The question that is out.
-enum Stage {
+enum ProbeStage {
     ProviderSetting(String),
     Import,
     Read,
@@ -67,7 +67,7 @@ enum Retries {
 
 pub(super) struct Probe {
     aim: Aim,
-    stage: Stage,
+    stage: ProbeStage,
     retries: Retries,
 }
 
@@ -83,7 +83,7 @@ impl Probe {
     pub fn once(aim: Aim) -> Self {
         Self {
             aim,
-            stage: Stage::Read,
+            stage: ProbeStage::Read,
             retries: Retries::Never,
         }
     }
@@ -92,7 +92,7 @@ impl Probe {
         match &self.aim {
             Aim::Find(values) => {
                 if let Some(id) = target.import_id(rules, values) {
-                    return self.ask(Stage::Import, Question::Import(id));
+                    return self.ask(ProbeStage::Import, Question::Import(id));
                 }
                 // The engine sends only the settings that are written in the provider's block.
                 let mut settings = target.facts(rules).provider_settings.iter();
@@ -100,19 +100,19 @@ impl Probe {
                     Some((name, query)) => {
                         let (source, arguments) = (&query.data_source, &query.arguments);
                         let question = Question::DataSource(source.clone(), arguments.clone());
-                        self.ask(Stage::ProviderSetting(name.clone()), question)
+                        self.ask(ProbeStage::ProviderSetting(name.clone()), question)
                     }
                     None => ProbeStep::Done(ProbeResult::Nameless),
                 }
             }
             Aim::Read(object) | Aim::Observe(object) => {
-                self.ask(Stage::Read, Question::Read(object.clone()))
+                self.ask(ProbeStage::Read, Question::Read(object.clone()))
             }
             Aim::Dependents(_) => self.list(rules, target, 0, Vec::new()),
         }
     }
 
-    fn ask(&mut self, stage: Stage, question: Question) -> ProbeStep {
+    fn ask(&mut self, stage: ProbeStage, question: Question) -> ProbeStep {
         self.stage = stage;
         ProbeStep::Ask(question)
     }
@@ -124,10 +124,10 @@ impl Probe {
         now: f64,
         answer: Answer,
     ) -> ProbeStep {
-        let stage = std::mem::replace(&mut self.stage, Stage::Read);
+        let stage = std::mem::replace(&mut self.stage, ProbeStage::Read);
         let (reply, sightings) = match (answer, &stage) {
             (Answer::TimedOut, _) => return ProbeStep::Done(ProbeResult::TimedOut),
-            (Answer::Printed(text), Stage::StateCommand(object)) => {
+            (Answer::Printed(text), ProbeStage::StateCommand(object)) => {
                 return present(object, Command::state_in(&text));
             }
             (Answer::Reply(reply, sightings), _) => (reply, sightings),
@@ -143,11 +143,11 @@ impl Probe {
         let facts = target.facts(rules);
         let answered = |query: &Query| text_at(&reply.object.as_ref()?.values(), &query.attribute);
         match (stage, reply.object.clone()) {
-            (Stage::Import | Stage::Read, None) => ProbeStep::Done(ProbeResult::Absent),
+            (ProbeStage::Import | ProbeStage::Read, None) => ProbeStep::Done(ProbeResult::Absent),
             // Most importers only parse the id, and leave the looking to the read.
-            (Stage::Import, Some(stub)) => self.ask(Stage::Read, Question::Read(stub)),
-            (Stage::Read, Some(object)) => self.on_read(rules, target, object),
-            (Stage::ProviderSetting(name), _) => {
+            (ProbeStage::Import, Some(stub)) => self.ask(ProbeStage::Read, Question::Read(stub)),
+            (ProbeStage::Read, Some(object)) => self.on_read(rules, target, object),
+            (ProbeStage::ProviderSetting(name), _) => {
                 let value = facts.provider_settings.get(&name).and_then(answered);
                 let settings = Arc::make_mut(&mut target.provider).as_object_mut();
                 let Some((settings, value)) = settings.zip(value) else {
@@ -156,16 +156,16 @@ impl Probe {
                 settings.insert(name, value.into());
                 self.start(rules, target)
             }
-            (Stage::StateQuery(object), _) => present(
+            (ProbeStage::StateQuery(object), _) => present(
                 &object,
                 facts.state.as_ref().and_then(answered).map(in_state),
             ),
-            (Stage::StateLog(object), _) => {
+            (ProbeStage::StateLog(object), _) => {
                 let logged = |probe| facts::logged_state(probe, &object.values(), &sightings);
                 present(&object, facts.log.as_ref().and_then(logged))
             }
-            (Stage::StateCommand(object), _) => present(&object, None),
-            (Stage::Dependents(index, mut found), answer) => {
+            (ProbeStage::StateCommand(object), _) => present(&object, None),
+            (ProbeStage::Dependents(index, mut found), answer) => {
                 let answer = answer.map(|it| it.values()).unwrap_or_default();
                 let listed = facts.dependents.get(index).into_iter();
                 let listed = listed.flat_map(|query| facts::dependents(query, &answer));
@@ -179,15 +179,21 @@ impl Probe {
 
     /// A data source that finds nothing says nothing of the resource. An import asks the cloud,
     /// where a read may come from the provider's cache.
-    fn shows_absence(&self, rules: &Rules, target: &Target, stage: &Stage, error: &str) -> bool {
+    fn shows_absence(
+        &self,
+        rules: &Rules,
+        target: &Target,
+        stage: &ProbeStage,
+        error: &str,
+    ) -> bool {
         let id = match &self.aim {
             Aim::Find(values) => target.import_id(rules, values),
             Aim::Read(object) | Aim::Observe(object) => object.id(),
             Aim::Dependents(_) => None,
         };
         let is_own = match stage {
-            Stage::Import | Stage::Read => true,
-            Stage::StateLog(_) => target.op() == Op::Delete,
+            ProbeStage::Import | ProbeStage::Read => true,
+            ProbeStage::StateLog(_) => target.op() == Op::Delete,
             _ => false,
         };
         is_own && rules.shows_absence(&error.into(), Some(target.call.type_name()), id.as_deref())
@@ -198,10 +204,11 @@ impl Probe {
         rules: &Rules,
         target: &Target,
         now: f64,
-        stage: Stage,
+        stage: ProbeStage,
         diagnosis: Diagnosis,
     ) -> ProbeStep {
-        if let Stage::StateCommand(it) | Stage::StateQuery(it) | Stage::StateLog(it) = &stage
+        if let ProbeStage::StateCommand(it) | ProbeStage::StateQuery(it) | ProbeStage::StateLog(it) =
+            &stage
             && !diagnosis.healable
         {
             return present(it, None);
@@ -232,7 +239,7 @@ impl Probe {
         let (facts, values) = (target.facts(rules), object.values());
         if let Some(command) = target.settings.state.clone() {
             return self.ask(
-                Stage::StateCommand(object),
+                ProbeStage::StateCommand(object),
                 Question::State(command, values),
             );
         }
@@ -241,14 +248,14 @@ impl Probe {
             return present(&object, Some(in_state(state.to_owned())));
         }
         if let Some(question) = facts.state.as_ref().and_then(|it| query(it, &values)) {
-            return self.ask(Stage::StateQuery(object), question);
+            return self.ask(ProbeStage::StateQuery(object), question);
         }
         match facts
             .log
             .as_ref()
             .and_then(|_| target.import_id(rules, &values))
         {
-            Some(id) => self.ask(Stage::StateLog(object), Question::Import(id)),
+            Some(id) => self.ask(ProbeStage::StateLog(object), Question::Import(id)),
             None => present(&object, None),
         }
     }
@@ -266,7 +273,7 @@ impl Probe {
             return ProbeStep::Done(ProbeResult::Dependents(found));
         };
         match query(next, values) {
-            Some(question) => self.ask(Stage::Dependents(index, found), question),
+            Some(question) => self.ask(ProbeStage::Dependents(index, found), question),
             None => ProbeStep::Done(ProbeResult::Nameless),
         }
     }

@@ -84,7 +84,7 @@ enum Case {
 }
 
 /// What the driver is doing.
-enum Stage {
+enum RecoveryStage {
     Configuring,
     /// Looking for what a lost create made.
     Searching(Probe),
@@ -103,7 +103,7 @@ pub struct Recovery {
     target: Target,
     case: Case,
     diagnosis: Diagnosis,
-    stage: Stage,
+    stage: RecoveryStage,
     began: f64,
     deadline: f64,
 }
@@ -144,7 +144,7 @@ impl Recovery {
         Self {
             deadline: now + target.settings.spec(0).deadline(),
             began: now,
-            stage: Stage::Configuring,
+            stage: RecoveryStage::Configuring,
             target,
             case,
             diagnosis,
@@ -158,24 +158,26 @@ impl Recovery {
 
     /// The step that follows from `event`, which answers the previous step.
     pub fn advance(&mut self, rules: &Rules, now: f64, event: RecoveryEvent) -> RecoveryStep {
-        let mut stage = std::mem::replace(&mut self.stage, Stage::Configuring);
+        let mut stage = std::mem::replace(&mut self.stage, RecoveryStage::Configuring);
         let step = match (&mut stage, event) {
             (_, RecoveryEvent::Interrupted) => return unverified(super::INTERRUPTED),
-            (Stage::Configuring, RecoveryEvent::Answered(Answer::Reply(reply, _))) => {
+            (RecoveryStage::Configuring, RecoveryEvent::Answered(Answer::Reply(reply, _))) => {
                 return match deciding_error(rules, &reply.errors, Op::Read, None) {
                     None => self.begin(rules, now),
                     Some((_, diagnosis)) => unanswered(ProbeResult::Failed(Box::new(diagnosis))),
                 };
             }
-            (Stage::Configuring, _) => return unverified("its provider could not be started"),
-            (Stage::Settling(operation, object, None), _) => {
+            (RecoveryStage::Configuring, _) => {
+                return unverified("its provider could not be started");
+            }
+            (RecoveryStage::Settling(operation, object, None), _) => {
                 return self.settle(rules, now, operation.clone(), object.clone(), Event::Ok);
             }
             (
-                Stage::Searching(probe)
-                | Stage::Rereading(probe, _)
-                | Stage::Settling(_, _, Some(probe))
-                | Stage::Confirming(probe),
+                RecoveryStage::Searching(probe)
+                | RecoveryStage::Rereading(probe, _)
+                | RecoveryStage::Settling(_, _, Some(probe))
+                | RecoveryStage::Confirming(probe),
                 event,
             ) => match event {
                 RecoveryEvent::Answered(answer) => {
@@ -196,18 +198,18 @@ impl Recovery {
             }
         };
         match stage {
-            Stage::Searching(_) => self.on_found(rules, now, finding),
-            Stage::Rereading(_, paths) => self.on_reread(rules, now, &paths, finding),
-            Stage::Settling(operation, object, _) => {
+            RecoveryStage::Searching(_) => self.on_found(rules, now, finding),
+            RecoveryStage::Rereading(_, paths) => self.on_reread(rules, now, &paths, finding),
+            RecoveryStage::Settling(operation, object, _) => {
                 self.on_observed(rules, now, operation, object, finding)
             }
-            Stage::Confirming(_) => self.on_confirmed(rules, finding),
-            Stage::Configuring => unanswered(finding),
+            RecoveryStage::Confirming(_) => self.on_confirmed(rules, finding),
+            RecoveryStage::Configuring => unanswered(finding),
         }
     }
 
     /// Goes to `stage`, and puts the first question of its probe.
-    fn enter(&mut self, rules: &Rules, now: f64, stage: Stage) -> RecoveryStep {
+    fn enter(&mut self, rules: &Rules, now: f64, stage: RecoveryStage) -> RecoveryStep {
         self.stage = stage;
         self.advance(rules, now, RecoveryEvent::Slept)
     }
@@ -223,7 +225,7 @@ impl Recovery {
         match &self.case {
             Case::Lost(_) => {
                 let probe = Probe::patient(Aim::Find(self.target.call.planned()));
-                self.enter(rules, now, Stage::Searching(probe))
+                self.enter(rules, now, RecoveryStage::Searching(probe))
             }
             Case::Refused if self.diagnosis.kind == Kind::AlreadyExists => {
                 unverified("its name was taken, so what state now holds may be somebody else's")
@@ -263,7 +265,7 @@ impl Recovery {
             _ if paths.is_empty() => self.check_health(rules, now),
             Some(emptied) => {
                 let probe = Probe::patient(Aim::Read(emptied));
-                self.enter(rules, now, Stage::Rereading(probe, paths))
+                self.enter(rules, now, RecoveryStage::Rereading(probe, paths))
             }
             None => unverified("its values cannot be read"),
         }
@@ -411,10 +413,14 @@ impl Recovery {
         match step {
             Step::Read { .. } => {
                 let probe = Probe::patient(Aim::Observe(object.clone()));
-                self.enter(rules, now, Stage::Settling(operation, object, Some(probe)))
+                self.enter(
+                    rules,
+                    now,
+                    RecoveryStage::Settling(operation, object, Some(probe)),
+                )
             }
             Step::Sleep(pause) => {
-                self.stage = Stage::Settling(operation, object, None);
+                self.stage = RecoveryStage::Settling(operation, object, None);
                 RecoveryStep::Sleep(pause)
             }
             Step::Finish(outcome) if outcome.status == Status::Done => {
@@ -488,7 +494,7 @@ impl Recovery {
     fn on_ready(&mut self, rules: &Rules, now: f64, object: &Object) -> RecoveryStep {
         if matches!(self.case, Case::Tainted(_)) {
             let probe = Probe::patient(Aim::Find(object.values()));
-            return self.enter(rules, now, Stage::Confirming(probe));
+            return self.enter(rules, now, RecoveryStage::Confirming(probe));
         }
         RecoveryStep::Finish(
             self.import_id(rules)

@@ -20,9 +20,9 @@ const SLOT_GRACE: f64 = 3.0;
 const SAVE_GRACE: f64 = 2.0;
 
 /// What a call does, and the type and id of its object.
-type ChangeKey = (Op, String, Option<String>);
+type CallKey = (Op, String, Option<String>);
 
-fn change_key(call: &Call) -> ChangeKey {
+fn change_key(call: &Call) -> CallKey {
     let id = call.prior().and_then(|it| it.id());
     (call.op(), call.type_name().to_owned(), id)
 }
@@ -42,7 +42,7 @@ pub struct Scheduler {
     spent: BTreeSet<String>,
     paces: BTreeMap<String, Pace>,
     /// The updates and deletes that failed in earlier runs.
-    earlier: BTreeMap<ChangeKey, Vec<Attempt>>,
+    earlier: BTreeMap<CallKey, Vec<Attempt>>,
     /// Whether a plan has found that one of those deletes freed a name, which no apply has saved.
     has_freed_name: bool,
     run: CurrentRun,

@@ -9,7 +9,7 @@ use crate::provider::Incident;
 /// What became of a fault.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum FaultStatus {
     /// It is over.
     Healed,
     /// It exists, but is not ready.
@@ -23,9 +23,9 @@ pub enum Status {
 /// One fault. What is serialised holds no text of an error and no value of an attribute, other
 /// than a name or id that the provider does not mark as sensitive.
 #[derive(Serialize)]
-pub struct Entry {
+pub struct SummaryEntry {
     /// What became of it.
-    pub status: Status,
+    pub status: FaultStatus,
     /// The step that failed.
     pub op: Op,
     /// The resource's address, or else its type and id.
@@ -59,10 +59,10 @@ pub struct Entry {
     pub title: String,
 }
 
-impl Entry {
+impl SummaryEntry {
     pub(super) fn blank(op: Op, subject: String, kind: Kind) -> Self {
         Self {
-            status: Status::Failed,
+            status: FaultStatus::Failed,
             title: format!("{op} {subject}"),
             op,
             subject,
@@ -115,7 +115,7 @@ impl Entry {
     }
 
     pub(super) fn heal(&mut self, how: &str) {
-        self.status = Status::Healed;
+        self.status = FaultStatus::Healed;
         how.clone_into(&mut self.outcome);
         (self.remedy, self.next, self.import) = (None, None, None);
         self.pending.clear();
@@ -123,7 +123,7 @@ impl Entry {
     }
 
     pub(super) fn heal_by_retry(&mut self) {
-        if self.status == Status::Healed {
+        if self.status == FaultStatus::Healed {
             return;
         }
         self.attempts += 1;

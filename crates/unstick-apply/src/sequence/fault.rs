@@ -7,7 +7,7 @@ use unstick_core::secrets::HIDDEN;
 use unstick_core::{Diagnosis, Failure, Kind, Op, Rules};
 
 use crate::approval::Approval;
-use crate::engine::{Progress, RunError, State, type_at};
+use crate::engine::{RunError, RunProgress, State, type_at};
 use crate::provider::Incident;
 
 pub(super) const THE_RUN: &str = "the run";
@@ -33,13 +33,13 @@ pub(super) struct Fault {
 }
 
 /// All that is known of a failed run.
-pub(super) struct Evidence<'a> {
+pub(super) struct RunEvidence<'a> {
     /// The errors that it printed.
     pub errors: &'a [RunError],
     /// The provider calls that failed; none if unstick was not attached.
     pub incidents: &'a [Arc<Incident>],
     /// The steps that it began and finished.
-    pub progress: &'a Progress,
+    pub progress: &'a RunProgress,
     /// The approval that it ran under.
     pub approval: Option<&'a Approval>,
     /// The state that it left, if a call tainted something.
@@ -156,7 +156,7 @@ fn letters(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|c| c.is_alphanumeric())
 }
 
-impl Evidence<'_> {
+impl RunEvidence<'_> {
     /// The faults: one for each failed call, each other error, and each failed change that
     /// nothing accounts for.
     pub fn faults(&self, rules: &Rules) -> Vec<Fault> {

@@ -7,7 +7,7 @@ use unstick_core::config::Command;
 use unstick_hcl::version::stays_below;
 
 use super::context::{Context, Flow, Next, UNEXPECTED};
-use super::entry::Status;
+use super::entry::FaultStatus;
 use super::fault::Fault;
 use super::planner::{Planner, RetryScope};
 use super::protocol::{HeldOutput, Notice, RunEvent, RunStep};
@@ -20,7 +20,7 @@ use crate::provider::Recovered;
 const MAX_REFRESHES: u32 = 3;
 
 /// What the driver is doing. Each index is a place among the faults.
-enum Stage {
+enum HealingStage {
     Inspecting,
     /// Reading the state, for the addresses of what is tainted.
     ReadingState,
@@ -48,7 +48,7 @@ enum Stage {
 /// One round of healing between runs. Its result says whether there is now a plan to apply.
 pub(super) struct Healing {
     pub ended: Ended,
-    stage: Stage,
+    stage: HealingStage,
     /// The state in which the tainted objects were seen, before the wait for them.
     state: Option<State>,
     /// The tainted objects that are verified, and not untainted yet.
@@ -59,14 +59,14 @@ impl Healing {
     pub fn start(ended: Ended) -> (Box<Self>, RunStep) {
         let healing = Self {
             ended,
-            stage: Stage::Inspecting,
+            stage: HealingStage::Inspecting,
             state: None,
             to_untaint: Vec::new(),
         };
         (Box::new(healing), RunStep::Inspect)
     }
 
-    fn go(&mut self, stage: Stage, step: RunStep) -> Flow<bool> {
+    fn go(&mut self, stage: HealingStage, step: RunStep) -> Flow<bool> {
         self.stage = stage;
         Ok(Next::Step(step))
     }
@@ -77,30 +77,33 @@ impl Healing {
         planner: &mut Planner,
         event: RunEvent,
     ) -> Flow<bool> {
-        match (std::mem::replace(&mut self.stage, Stage::Inspecting), event) {
-            (Stage::ReadingPlan(_), RunEvent::Failed(why)) => {
+        match (
+            std::mem::replace(&mut self.stage, HealingStage::Inspecting),
+            event,
+        ) {
+            (HealingStage::ReadingPlan(_), RunEvent::Failed(why)) => {
                 Err(format!("the new plan cannot be read: {why}"))
             }
             (_, RunEvent::Failed(why)) => Err(why),
-            (Stage::Inspecting, RunEvent::Inspected(directory)) => {
+            (HealingStage::Inspecting, RunEvent::Inspected(directory)) => {
                 if directory.has_errored_state {
                     Err("errored.tfstate is here, so nothing is retried".to_owned())
                 } else if self.ended.faults.iter().any(Fault::is_tainted) {
-                    self.go(Stage::ReadingState, RunStep::ReadState)
+                    self.go(HealingStage::ReadingState, RunStep::ReadState)
                 } else {
                     self.triage(context, planner)
                 }
             }
-            (Stage::ReadingState, RunEvent::StateRead(state)) => {
+            (HealingStage::ReadingState, RunEvent::StateRead(state)) => {
                 self.ended.find_faults(context, Some(&state));
                 self.state = Some(state);
                 self.triage(context, planner)
             }
-            (Stage::Recovering { asked, refreshes }, RunEvent::Recovered(answers)) => {
+            (HealingStage::Recovering { asked, refreshes }, RunEvent::Recovered(answers)) => {
                 self.on_recovered(context, planner, asked.into_iter().zip(answers), refreshes)
             }
             (
-                Stage::Refreshing {
+                HealingStage::Refreshing {
                     mut run,
                     stale,
                     refreshes,
@@ -108,7 +111,7 @@ impl Healing {
                 event,
             ) => match run.advance(context, event)? {
                 Next::Step(step) => self.go(
-                    Stage::Refreshing {
+                    HealingStage::Refreshing {
                         run,
                         stale,
                         refreshes,
@@ -117,11 +120,14 @@ impl Healing {
                 ),
                 Next::Done(_) => self.recover(stale, refreshes + 1),
             },
-            (Stage::InspectingToUntaint(index), RunEvent::Inspected(directory)) => {
+            (HealingStage::InspectingToUntaint(index), RunEvent::Inspected(directory)) => {
                 context.check_unplanned(&directory)?;
-                self.go(Stage::ReadingStateToUntaint(index), RunStep::ReadState)
+                self.go(
+                    HealingStage::ReadingStateToUntaint(index),
+                    RunStep::ReadState,
+                )
             }
-            (Stage::ReadingStateToUntaint(index), RunEvent::StateRead(now)) => {
+            (HealingStage::ReadingStateToUntaint(index), RunEvent::StateRead(now)) => {
                 let fault = self.ended.faults.get(index);
                 let address = fault.and_then(|it| it.address.clone()).ok_or(UNEXPECTED)?;
                 if !self
@@ -133,38 +139,40 @@ impl Healing {
                 }
                 let (run, step) =
                     Repeat::start(context, Run::new(RunKind::Untaint(address), Show::Nothing))?;
-                self.go(Stage::Untainting(index, run), step)
+                self.go(HealingStage::Untainting(index, run), step)
             }
-            (Stage::Untainting(index, mut run), event) => match run.advance(context, event)? {
-                Next::Step(step) => self.go(Stage::Untainting(index, run), step),
-                Next::Done(ended) if ended.failed() => {
-                    Err("it is ready, but could not be untainted".to_owned())
+            (HealingStage::Untainting(index, mut run), event) => {
+                match run.advance(context, event)? {
+                    Next::Step(step) => self.go(HealingStage::Untainting(index, run), step),
+                    Next::Done(ended) if ended.failed() => {
+                        Err("it is ready, but could not be untainted".to_owned())
+                    }
+                    Next::Done(_) => {
+                        let fault = self.ended.faults.get_mut(index).ok_or(UNEXPECTED)?;
+                        keep(context, fault, None);
+                        self.untaint_next(context, planner)
+                    }
                 }
-                Next::Done(_) => {
-                    let fault = self.ended.faults.get_mut(index).ok_or(UNEXPECTED)?;
-                    keep(context, fault, None);
-                    self.untaint_next(context, planner)
-                }
-            },
-            (Stage::Waiting(steps), RunEvent::Done) => self.wait(context, steps),
-            (Stage::InspectingToPlan, RunEvent::Inspected(directory)) => {
+            }
+            (HealingStage::Waiting(steps), RunEvent::Done) => self.wait(context, steps),
+            (HealingStage::InspectingToPlan, RunEvent::Inspected(directory)) => {
                 context.check_unplanned(&directory)?;
                 let (run, step) =
                     Repeat::start(context, context.plan_again(context.imports.clone())?)?;
-                self.go(Stage::Planning(run), step)
+                self.go(HealingStage::Planning(run), step)
             }
-            (Stage::Planning(mut run), event) => match run.advance(context, event)? {
-                Next::Step(step) => self.go(Stage::Planning(run), step),
+            (HealingStage::Planning(mut run), event) => match run.advance(context, event)? {
+                Next::Step(step) => self.go(HealingStage::Planning(run), step),
                 Next::Done(planned) if planned.failed() => {
                     planned.give_up(context);
                     Err("the new plan failed".to_owned())
                 }
                 Next::Done(planned) => self.go(
-                    Stage::ReadingPlan(planned.held),
+                    HealingStage::ReadingPlan(planned.held),
                     RunStep::ReadPlan(PlanSlot::Next),
                 ),
             },
-            (Stage::ReadingPlan(held), RunEvent::PlanRead(read)) => {
+            (HealingStage::ReadingPlan(held), RunEvent::PlanRead(read)) => {
                 check_plan(context, *read, held)
             }
             _ => Err(UNEXPECTED.to_owned()),
@@ -193,7 +201,7 @@ impl Healing {
             .collect::<Option<_>>()
             .ok_or(UNEXPECTED)?;
         self.go(
-            Stage::Recovering { asked, refreshes },
+            HealingStage::Recovering { asked, refreshes },
             RunStep::Recover(incidents),
         )
     }
@@ -219,7 +227,7 @@ impl Healing {
         }
         let (run, step) = Repeat::once(context, context.plan_again(BTreeMap::new())?)?;
         self.go(
-            Stage::Refreshing {
+            HealingStage::Refreshing {
                 run,
                 stale,
                 refreshes,
@@ -232,7 +240,7 @@ impl Healing {
         match self.to_untaint.pop() {
             Some(index) => {
                 context.check_halt()?;
-                self.go(Stage::InspectingToUntaint(index), RunStep::Inspect)
+                self.go(HealingStage::InspectingToUntaint(index), RunStep::Inspect)
             }
             None => self.pace(context, planner),
         }
@@ -253,8 +261,8 @@ impl Healing {
     fn wait(&mut self, context: &Context, mut steps: Vec<RunStep>) -> Flow<bool> {
         context.check_halt()?;
         match steps.pop() {
-            Some(step) => self.go(Stage::Waiting(steps), step),
-            None => self.go(Stage::InspectingToPlan, RunStep::Inspect),
+            Some(step) => self.go(HealingStage::Waiting(steps), step),
+            None => self.go(HealingStage::InspectingToPlan, RunStep::Inspect),
         }
     }
 }
@@ -279,21 +287,23 @@ fn settle(context: &mut Context, fault: &mut Fault, answer: Recovered) {
         Recovered::Ready => return keep(context, fault, None),
         Recovered::Adopt(id) if version.is_some_and(|it| stays_below(it, "1.5")) => {
             let why = "it was created, but importing it in a plan needs Terraform 1.5 or later";
-            (Status::Pending, Vec::new(), Some(id), why.to_owned())
+            (FaultStatus::Pending, Vec::new(), Some(id), why.to_owned())
         }
         Recovered::Adopt(id) => return keep(context, fault, Some(id)),
-        Recovered::Pending(outcome, id) => (Status::Pending, outcome.pending, id, outcome.summary),
+        Recovered::Pending(outcome, id) => {
+            (FaultStatus::Pending, outcome.pending, id, outcome.summary)
+        }
         Recovered::NotOurs(id) => {
             let why = "its name is taken, and nothing shows that this run made what has it";
-            (Status::Failed, Vec::new(), Some(id), why.to_owned())
+            (FaultStatus::Failed, Vec::new(), Some(id), why.to_owned())
         }
         Recovered::StaleCredentials => (
-            Status::Unverified,
+            FaultStatus::Unverified,
             Vec::new(),
             None,
             "fresh credentials were refused too".to_owned(),
         ),
-        Recovered::Unverified(why) => (Status::Unverified, Vec::new(), None, why),
+        Recovered::Unverified(why) => (FaultStatus::Unverified, Vec::new(), None, why),
     };
     context
         .summary
@@ -311,7 +321,7 @@ fn keep(context: &mut Context, fault: &mut Fault, import_id: Option<String>) {
     if let Some(id) = import_id {
         context
             .summary
-            .found(fault, Status::Pending, &[], Some(&id));
+            .found(fault, FaultStatus::Pending, &[], Some(&id));
         context.imports.insert(address, id);
         return;
     }

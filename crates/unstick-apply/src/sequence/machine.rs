@@ -21,7 +21,7 @@ use crate::provider::has_states;
 const MAX_STARTS: u32 = 5;
 
 /// What the driver is doing.
-enum Stage {
+enum CommandStage {
     /// Running a command that is not split into a plan and its apply.
     InOnePiece(Box<Repeat>),
     Planning(Box<Repeat>),
@@ -46,7 +46,7 @@ struct Applied {
     lacks_flags: bool,
 }
 
-type Transition = Result<(Stage, RunStep), String>;
+type Transition = Result<(CommandStage, RunStep), String>;
 
 /// One command, from its first run of the engine to its exit code.
 ///
@@ -54,7 +54,7 @@ type Transition = Result<(Stage, RunStep), String>;
 /// [`notices`](Self::take_notices), and then carries out the step.
 pub struct Sequence<'a> {
     context: Context<'a>,
-    stage: Stage,
+    stage: CommandStage,
     planner: Planner,
     /// How many more times the first plan may be made again.
     starts_left: u32,
@@ -63,7 +63,7 @@ pub struct Sequence<'a> {
 }
 
 fn exit(code: u8) -> Transition {
-    Ok((Stage::Over, RunStep::Exit(code)))
+    Ok((CommandStage::Over, RunStep::Exit(code)))
 }
 
 impl<'a> Sequence<'a> {
@@ -80,7 +80,7 @@ impl<'a> Sequence<'a> {
                 earlier: Tally::default(),
                 imports: BTreeMap::new(),
             },
-            stage: Stage::Over,
+            stage: CommandStage::Over,
             planner: Planner::default(),
             starts_left: MAX_STARTS - 1,
             seen: BTreeSet::new(),
@@ -94,7 +94,7 @@ impl<'a> Sequence<'a> {
     pub fn advance(&mut self, now: f64, halt: Option<Halt>, event: RunEvent) -> RunStep {
         self.context.now = now;
         self.context.halt = halt.or(self.context.halt);
-        let stage = std::mem::replace(&mut self.stage, Stage::Over);
+        let stage = std::mem::replace(&mut self.stage, CommandStage::Over);
         let transition = self.transition(stage, event);
         self.enter(transition)
     }
@@ -112,7 +112,7 @@ impl<'a> Sequence<'a> {
     fn enter(&mut self, transition: Transition) -> RunStep {
         let (stage, step) = transition.unwrap_or_else(|why| {
             self.context.say(&why);
-            (Stage::Over, RunStep::Exit(1))
+            (CommandStage::Over, RunStep::Exit(1))
         });
         self.stage = stage;
         step
@@ -127,7 +127,7 @@ impl<'a> Sequence<'a> {
         if !context.given.applies() || context.given.why_one_piece().is_some() {
             run.watch = watched(context);
             let (run, step) = Repeat::start(context, run)?;
-            return Ok((Stage::InOnePiece(run), step));
+            return Ok((CommandStage::InOnePiece(run), step));
         }
         if context.given.arguments.saved_plan().is_none() {
             return self.plan(None);
@@ -138,33 +138,35 @@ impl<'a> Sequence<'a> {
             slot: PlanSlot::Approved,
             lacks_flags: false,
         };
-        Ok((Stage::Applying(run, applied), step))
+        Ok((CommandStage::Applying(run, applied), step))
     }
 
-    fn transition(&mut self, stage: Stage, event: RunEvent) -> Transition {
+    fn transition(&mut self, stage: CommandStage, event: RunEvent) -> Transition {
         let context = &mut self.context;
         match (stage, event) {
-            (Stage::InOnePiece(mut run), event) => match run.advance(context, event)? {
-                Next::Step(step) => Ok((Stage::InOnePiece(run), step)),
+            (CommandStage::InOnePiece(mut run), event) => match run.advance(context, event)? {
+                Next::Step(step) => Ok((CommandStage::InOnePiece(run), step)),
                 Next::Done(ended) => self.on_one_piece_ended(&ended),
             },
-            (Stage::Planning(mut run), event) => match run.advance(context, event)? {
-                Next::Step(step) => Ok((Stage::Planning(run), step)),
+            (CommandStage::Planning(mut run), event) => match run.advance(context, event)? {
+                Next::Step(step) => Ok((CommandStage::Planning(run), step)),
                 Next::Done(planned) => self.on_planned(&planned),
             },
-            (Stage::Confirming, RunEvent::Confirmed(true)) => {
-                Ok((Stage::Confirming, RunStep::Inspect))
+            (CommandStage::Confirming, RunEvent::Confirmed(true)) => {
+                Ok((CommandStage::Confirming, RunStep::Inspect))
             }
-            (Stage::Confirming, RunEvent::Inspected(directory)) => {
+            (CommandStage::Confirming, RunEvent::Inspected(directory)) => {
                 context.check_unplanned(&directory)?;
                 self.apply(PlanSlot::Approved, false)
             }
-            (Stage::Confirming, RunEvent::Confirmed(false)) => exit(1),
-            (Stage::Applying(mut run, applied), event) => match run.advance(context, event)? {
-                Next::Step(step) => Ok((Stage::Applying(run, applied), step)),
-                Next::Done(ended) => self.on_applied(ended, applied),
-            },
-            (Stage::Restarting, RunEvent::Inspected(directory)) => {
+            (CommandStage::Confirming, RunEvent::Confirmed(false)) => exit(1),
+            (CommandStage::Applying(mut run, applied), event) => {
+                match run.advance(context, event)? {
+                    Next::Step(step) => Ok((CommandStage::Applying(run, applied), step)),
+                    Next::Done(ended) => self.on_applied(ended, applied),
+                }
+            }
+            (CommandStage::Restarting, RunEvent::Inspected(directory)) => {
                 context.check_inputs(&directory)?;
                 context
                     .say("another run changed the state after this plan was made; planning again");
@@ -173,7 +175,7 @@ impl<'a> Sequence<'a> {
                     ..OutputRewriter::default()
                 }))
             }
-            (Stage::ReadingApproval(mut ended), RunEvent::PlanRead(read)) => {
+            (CommandStage::ReadingApproval(mut ended), RunEvent::PlanRead(read)) => {
                 let (plan, basis) = *read;
                 context.approval = Some(Approval::new(plan, basis));
                 // A plan that the engine never began may be older than the notes.
@@ -183,13 +185,13 @@ impl<'a> Sequence<'a> {
                 ended.find_faults(context, None);
                 self.review(*ended, None)
             }
-            (Stage::ReadingApproval(ended), RunEvent::Failed(why)) => self.review(
+            (CommandStage::ReadingApproval(ended), RunEvent::Failed(why)) => self.review(
                 *ended,
                 Some(format!("the approved plan cannot be read: {why}")),
             ),
-            (Stage::Healing(mut healing), event) => {
+            (CommandStage::Healing(mut healing), event) => {
                 match healing.advance(context, &mut self.planner, event) {
-                    Ok(Next::Step(step)) => Ok((Stage::Healing(healing), step)),
+                    Ok(Next::Step(step)) => Ok((CommandStage::Healing(healing), step)),
                     Ok(Next::Done(true)) => {
                         self.seen.extend(keys(&healing.ended.faults));
                         self.apply(PlanSlot::Next, false)
@@ -197,17 +199,17 @@ impl<'a> Sequence<'a> {
                     ending => self.fail(healing.ended, ending.err()),
                 }
             }
-            (Stage::Refreshing(mut run), event) => match run.advance(context, event)? {
-                Next::Step(step) => Ok((Stage::Refreshing(run), step)),
+            (CommandStage::Refreshing(mut run), event) => match run.advance(context, event)? {
+                Next::Step(step) => Ok((CommandStage::Refreshing(run), step)),
                 Next::Done(planned) if planned.failed() => Err(
                     "cannot check the resources whose earlier updates are unverified".to_owned(),
                 ),
                 Next::Done(_) => Ok((
-                    Stage::Verifying(true),
+                    CommandStage::Verifying(true),
                     RunStep::Verify(updates::open_notes(context)),
                 )),
             },
-            (Stage::Verifying(is_complete), RunEvent::Verified(answers)) => {
+            (CommandStage::Verifying(is_complete), RunEvent::Verified(answers)) => {
                 exit(u8::from(!updates::conclude(context, answers, is_complete)))
             }
             (_, RunEvent::Failed(why)) => Err(why),
@@ -227,7 +229,7 @@ impl<'a> Sequence<'a> {
             return exit(ended.code);
         }
         Ok((
-            Stage::Verifying(arguments.refreshes()),
+            CommandStage::Verifying(arguments.refreshes()),
             RunStep::Verify(notes),
         ))
     }
@@ -238,7 +240,7 @@ impl<'a> Sequence<'a> {
             ..Run::new(RunKind::Plan, Show::All)
         };
         let (run, step) = Repeat::start(&self.context, run)?;
-        Ok((Stage::Planning(run), step))
+        Ok((CommandStage::Planning(run), step))
     }
 
     fn on_planned(&mut self, planned: &Ended) -> Transition {
@@ -251,7 +253,7 @@ impl<'a> Sequence<'a> {
             self.starts_left = 0;
         }
         if planned.has_changes && !self.context.given.arguments.is_on("auto-approve") {
-            return Ok((Stage::Confirming, RunStep::Confirm));
+            return Ok((CommandStage::Confirming, RunStep::Confirm));
         }
         self.apply(PlanSlot::Approved, false)
     }
@@ -291,7 +293,10 @@ impl<'a> Sequence<'a> {
             ..Run::new(RunKind::Apply(slot, !lacks_flags), show)
         };
         let (run, step) = Repeat::start(&self.context, run)?;
-        Ok((Stage::Applying(run, Applied { slot, lacks_flags }), step))
+        Ok((
+            CommandStage::Applying(run, Applied { slot, lacks_flags }),
+            step,
+        ))
     }
 
     fn on_applied(&mut self, mut ended: Ended, applied: Applied) -> Transition {
@@ -310,7 +315,7 @@ impl<'a> Sequence<'a> {
         let is_stale = ended.faults.iter().any(Fault::is_stale_plan);
         if is_stale && applied.slot == PlanSlot::Approved && self.starts_left > 0 {
             self.starts_left -= 1;
-            return Ok((Stage::Restarting, RunStep::Inspect));
+            return Ok((CommandStage::Restarting, RunStep::Inspect));
         }
         let has_updates = !updates::open_notes(context).is_empty()
             || ended.faults.iter().any(|it| it.op == Op::Update);
@@ -318,7 +323,7 @@ impl<'a> Sequence<'a> {
         let needs_approval = has_updates || (ended.failed() && may_heal(context, &mut ended));
         if needs_approval && context.approval.is_none() && context.halt != Some(Halt::Interrupted) {
             return Ok((
-                Stage::ReadingApproval(Box::new(ended)),
+                CommandStage::ReadingApproval(Box::new(ended)),
                 RunStep::ReadPlan(PlanSlot::Approved),
             ));
         }
@@ -356,7 +361,7 @@ impl<'a> Sequence<'a> {
             .finished()
             .for_each(|(_, op)| context.earlier.count(op));
         let (healing, step) = Healing::start(ended);
-        Ok((Stage::Healing(healing), step))
+        Ok((CommandStage::Healing(healing), step))
     }
 
     fn fail(&mut self, mut ended: Ended, why: Option<String>) -> Transition {
@@ -381,7 +386,7 @@ impl<'a> Sequence<'a> {
             ..context.plan_again(BTreeMap::new())?
         };
         let (run, step) = Repeat::start(context, run)?;
-        Ok((Stage::Refreshing(run), step))
+        Ok((CommandStage::Refreshing(run), step))
     }
 }
 

@@ -8,9 +8,9 @@ use unstick_core::config::{Command, Config};
 use unstick_core::operation::Pause;
 
 use crate::approval::{Basis, Plan};
-use crate::engine::{Arguments, PlanSlot, Progress, Run, RunError, Sources, State};
+use crate::engine::{Arguments, PlanSlot, Run, RunError, RunProgress, Sources, State};
 use crate::provider::{Incident, Recovered, Scheduler};
-use crate::unverified::{Note, Notes, Place};
+use crate::unverified::{Note, Notes, StateLocation};
 
 const DEFAULT_PARALLELISM: usize = 10;
 
@@ -31,7 +31,7 @@ pub struct Invocation<'a> {
     /// Whether state is kept by the local backend.
     pub has_local_backend: bool,
     /// The state that the command is for.
-    pub place: Place,
+    pub place: StateLocation,
     /// The version of the engine that made the saved plan, if there is one that can be read.
     pub plan_version: Option<String>,
     /// The working directory as it was.
@@ -119,7 +119,7 @@ pub struct RunOutput {
     /// Its exit code.
     pub code: u8,
     /// The steps that it began and finished.
-    pub progress: Progress,
+    pub progress: RunProgress,
     /// Whether it printed an error, whatever its exit code.
     pub has_error: bool,
     /// The errors that it printed, or failing that its last words.

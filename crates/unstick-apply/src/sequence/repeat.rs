@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::context::{Context, Flow, Next, UNEXPECTED};
-use super::fault::{Evidence, Fault};
+use super::fault::{Fault, RunEvidence};
 use super::planner::{Planner, RetryScope};
 use super::protocol::{Halt, HeldOutput, RunEvent, RunOutput, RunStep};
-use crate::engine::{PlanSlot, Progress, Run, RunError, RunKind, Show, State};
+use crate::engine::{PlanSlot, Run, RunError, RunKind, RunProgress, Show, State};
 use crate::provider::Incident;
 use unstick_core::Op;
 
@@ -24,7 +24,7 @@ pub(super) struct Ended {
     /// Whether it was to apply a new plan, but did not get the lock. That plan is not kept through
     /// the wait, since what it would delete could be replaced meanwhile.
     pub needs_fresh_plan: bool,
-    pub progress: Progress,
+    pub progress: RunProgress,
     pub held: HeldOutput,
     pub faults: Vec<Fault>,
     errors: Vec<RunError>,
@@ -40,7 +40,7 @@ impl Ended {
     /// Works out the faults, which have more addresses once the approval and the state are known.
     pub fn find_faults(&mut self, context: &Context, state: Option<&State>) {
         let is_init = context.given.arguments.command == "init";
-        let evidence = Evidence {
+        let evidence = RunEvidence {
             errors: &self.errors,
             incidents: &self.incidents,
             progress: &self.progress,

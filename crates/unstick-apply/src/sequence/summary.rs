@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use unstick_core::operation::Status as Ending;
+use unstick_core::operation::Status;
 use unstick_core::secrets::Secrets;
 use unstick_core::{Effect, Kind, Op};
 
-use super::entry::{Entry, Status};
+use super::entry::{FaultStatus, SummaryEntry};
 use super::fault::{Fault, THE_RUN};
-use crate::engine::Progress;
+use crate::engine::RunProgress;
 use crate::provider::{INTERRUPTED, Incident};
 use crate::unverified::Note;
 
@@ -17,7 +17,7 @@ use crate::unverified::Note;
 #[derive(Default)]
 pub struct Summary {
     /// One for each fault.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SummaryEntry>,
     /// How the last new plan departed from the approval.
     pub departures: Vec<String>,
     /// How often the engine was run to plan or to change something.
@@ -52,7 +52,7 @@ impl Summary {
     }
 
     pub(super) fn healed_in_flight(&mut self, incident: &Incident) {
-        let mut entry = Entry::new(
+        let mut entry = SummaryEntry::new(
             incident.op(),
             incident.subject.clone(),
             incident.diagnosis(),
@@ -72,17 +72,17 @@ impl Summary {
     pub(super) fn earlier_update(
         &mut self,
         note: &Note,
-        status: Status,
+        status: FaultStatus,
         outcome: &str,
         next: Option<String>,
     ) {
-        let entry = Entry::blank(
+        let entry = SummaryEntry::blank(
             Op::Update,
             note.address.clone(),
             note.kind.unwrap_or(Kind::WaitTimeout),
         );
         let outcome = format!("an earlier apply failed to update it; {outcome}");
-        self.entries.push(Entry {
+        self.entries.push(SummaryEntry {
             status,
             address: Some(note.address.clone()),
             outcome,
@@ -92,10 +92,10 @@ impl Summary {
     }
 
     /// The entry for `fault`: that of its earlier failures if it has any, brought up to date.
-    fn record(&mut self, fault: &Fault, counts: bool) -> Option<&mut Entry> {
+    fn record(&mut self, fault: &Fault, counts: bool) -> Option<&mut SummaryEntry> {
         let title = fault.title();
         let subject = fault.subject().unwrap_or(&title).to_owned();
-        let mut entry = Entry::new(
+        let mut entry = SummaryEntry::new(
             fault.op,
             subject,
             &fault.diagnosis,
@@ -111,7 +111,7 @@ impl Summary {
         let index = *self.open.entry(fault.key()).or_insert(self.entries.len());
         match self.entries.get_mut(index) {
             Some(earlier) if counts => {
-                *earlier = Entry {
+                *earlier = SummaryEntry {
                     attempts: earlier.attempts + entry.attempts,
                     ..entry
                 }
@@ -172,11 +172,11 @@ impl Summary {
                     fault.stop.as_deref().or(why)
                 };
                 reason.unwrap_or(fallback).clone_into(&mut entry.outcome);
-                if outcome.is_some_and(|it| it.status == Ending::Unverified)
-                    && entry.status == Status::Failed
+                if outcome.is_some_and(|it| it.status == Status::Unverified)
+                    && entry.status == FaultStatus::Failed
                     && entry.import.is_none()
                 {
-                    entry.status = Status::Unverified;
+                    entry.status = FaultStatus::Unverified;
                 }
             }
         }
@@ -198,7 +198,7 @@ impl Summary {
         }
     }
 
-    fn entry(&mut self, fault: &Fault) -> Option<&mut Entry> {
+    fn entry(&mut self, fault: &Fault) -> Option<&mut SummaryEntry> {
         self.entries.get_mut(*self.open.get(&fault.title())?)
     }
 
@@ -206,14 +206,14 @@ impl Summary {
     pub(super) fn found(
         &mut self,
         fault: &Fault,
-        status: Status,
+        status: FaultStatus,
         pending: &[String],
         import_id: Option<&str>,
     ) {
         let address = quote(fault.address.as_deref().unwrap_or_default());
         let import = import_id.map(|id| format!("{} import {address} {}", self.engine, quote(id)));
         if let Some(entry) = self.entry(fault) {
-            if status == Status::Unverified && fault.op == Op::Create && !fault.is_tainted() {
+            if status == FaultStatus::Unverified && fault.op == Op::Create && !fault.is_tainted() {
                 // The usual remedy is to try again, which could make a second.
                 entry.remedy = None;
                 entry.next = Some(
@@ -224,7 +224,7 @@ impl Summary {
             if import.is_some() {
                 entry.next = Some(
                     match status {
-                        Status::Failed => "It is not in state. If it is yours, import it.",
+                        FaultStatus::Failed => "It is not in state. If it is yours, import it.",
                         _ => "It is not in state. Import it once it is healthy.",
                     }
                     .to_owned(),
@@ -248,7 +248,7 @@ impl Summary {
     }
 
     /// Notes the steps of a run: one that finished heals its earlier failure.
-    pub(super) fn note_progress(&mut self, progress: &Progress) {
+    pub(super) fn note_progress(&mut self, progress: &RunProgress) {
         if !self.open.is_empty() {
             self.healed(
                 &progress
@@ -261,7 +261,7 @@ impl Summary {
 
     pub(super) fn healed(&mut self, keys: &[String]) {
         for index in keys.iter().filter_map(|key| self.open.remove(key)) {
-            self.entries.get_mut(index).map(Entry::heal_by_retry);
+            self.entries.get_mut(index).map(SummaryEntry::heal_by_retry);
         }
     }
 

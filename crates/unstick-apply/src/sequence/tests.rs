@@ -1,7 +1,7 @@
 //! The sequence against a scripted engine, without the middleware. Whole applies with providers
 //! are in `tests/apply-simulation`.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use unstick_core::Rules;
 use unstick_core::config::Config;
 
@@ -25,8 +25,8 @@ struct Script<'a> {
     /// Every plan fails like this, if it is given, and otherwise every apply does.
     plan_fails: Option<Printed<'a>>,
     apply_fails: Printed<'a>,
-    /// What the plan creates, beside deleting `t.old`.
-    creates: Value,
+    /// Whether the plan creates the name of `t.old`, which it deletes.
+    reuses_name: bool,
     inputs_change: bool,
 }
 
@@ -78,7 +78,7 @@ fn play(script: &Script) -> Count {
                 inputs: Vec::from_iter(script.inputs_change.then_some(1)),
                 ..Directory::default()
             }),
-            RunStep::ReadPlan(_) => plan(&script.creates),
+            RunStep::ReadPlan(_) => plan(script.reuses_name),
             RunStep::Sleep(_, pause) => {
                 now += pause.seconds;
                 RunEvent::Done
@@ -113,12 +113,13 @@ fn failure((progress, errors): Printed) -> RunEvent {
     RunEvent::Ran(Box::new(output))
 }
 
-fn plan(creates: &Value) -> RunEvent {
+fn plan(reuses_name: bool) -> RunEvent {
+    let creates = json!({"name": if reuses_name { "old" } else { "new" }});
     let change = |address, change| json!({"address": address, "type": "t", "mode": "managed", "change": change});
     let changes = [
         change(
             "t.old",
-            json!({"actions": ["delete"], "before": {"id": "things/old"}}),
+            json!({"actions": ["delete"], "before": {"id": "things/old", "name": "old"}}),
         ),
         change("t.a", json!({"actions": ["create"], "after": creates})),
     ];
@@ -197,7 +198,7 @@ fn a_delete_in_doubt_is_not_repeated_while_the_plan_creates_its_name() {
     let tries = |name, error| {
         let apply_fails: Printed = (DELETING, &[(None, error)]);
         play(&Script {
-            creates: json!({"name": name}),
+            reuses_name: name == "old",
             apply_fails,
             ..Script::default()
         })

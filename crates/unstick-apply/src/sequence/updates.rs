@@ -4,7 +4,7 @@ use unstick_core::Op;
 use unstick_plugin::values::{is_local_setting, pointed, text_at};
 
 use super::context::Context;
-use super::entry::Status;
+use super::entry::FaultStatus;
 use super::fault::Fault;
 use super::protocol::Notice;
 use super::repeat::Ended;
@@ -152,23 +152,26 @@ pub(super) fn conclude(
     let (mut settled, is_targeted) = (true, context.is_targeted());
     for (note, answer) in open_notes(context).into_iter().zip(answers) {
         let (status, outcome) = match answer {
-            Some(Recovered::Ready) => (Status::Healed, "it is now verified healthy".to_owned()),
-            Some(Recovered::Pending(outcome, _)) => (Status::Pending, outcome.summary),
-            Some(Recovered::StaleCredentials) => {
-                (Status::Pending, "the credentials went stale".to_owned())
+            Some(Recovered::Ready) => {
+                (FaultStatus::Healed, "it is now verified healthy".to_owned())
             }
-            Some(Recovered::Unverified(why)) => (Status::Unverified, why),
+            Some(Recovered::Pending(outcome, _)) => (FaultStatus::Pending, outcome.summary),
+            Some(Recovered::StaleCredentials) => (
+                FaultStatus::Pending,
+                "the credentials went stale".to_owned(),
+            ),
+            Some(Recovered::Unverified(why)) => (FaultStatus::Unverified, why),
             _ if is_targeted => continue,
             _ if is_complete && context.is_gone(&note) => {
                 edit(context, |notes, _| notes.remove(&note));
                 continue;
             }
             _ => (
-                Status::Unverified,
+                FaultStatus::Unverified,
                 "this command could not read it".to_owned(),
             ),
         };
-        let next = (status != Status::Healed).then(|| {
+        let next = (status != FaultStatus::Healed).then(|| {
             format!(
                 "Each apply fails until it is verified or updated again. If you have checked it yourself, remove its entry from {}.",
                 context.given.notes_path
@@ -177,7 +180,7 @@ pub(super) fn conclude(
         context
             .summary
             .earlier_update(&note, status, &outcome, next);
-        if status == Status::Healed {
+        if status == FaultStatus::Healed {
             edit(context, |notes, _| notes.remove(&note));
         } else {
             settled = false;

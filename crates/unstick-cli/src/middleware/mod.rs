@@ -20,7 +20,7 @@ use crate::console::Console;
 use crate::mask::Mask;
 
 /// What the middleware needs to start.
-pub struct Setup {
+pub struct MiddlewareSetup {
     /// The root module's directory, after `-chdir`. Providers and commands run in it.
     pub dir: PathBuf,
     /// `TF_DATA_DIR`, or `.terraform`. A relative path starts from `dir`.
@@ -33,4 +33,4 @@ pub struct Setup {
 }
 
 /// Lists what the plan that is being applied creates, if that can be known.
-pub type PlanReader = Box<dyn FnOnce() -> Option<Arc<Vec<PlannedCreate>>> + Send>;
+pub type CreatesReader = Box<dyn FnOnce() -> Option<Arc<Vec<PlannedCreate>>> + Send>;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use unstick_apply::provider::{Incident, Recovered, Scheduler};
 use unstick_apply::unverified::Note;
 
-use super::{PlanReader, Setup};
+use super::{CreatesReader, MiddlewareSetup};
 
 /// Cannot be started on this platform.
 pub enum Middleware {}
 
 impl Middleware {
-    pub fn start(_: Setup, _: Scheduler) -> anyhow::Result<Self> {
+    pub fn start(_: MiddlewareSetup, _: Scheduler) -> anyhow::Result<Self> {
         anyhow::bail!("healing in flight needs Unix sockets")
     }
 
@@ -19,7 +19,7 @@ impl Middleware {
         match *self {}
     }
 
-    pub fn begin_run(&self, _: PlanReader, _: &[String], _: bool) {}
+    pub fn begin_run(&self, _: CreatesReader, _: &[String], _: bool) {}
 
     pub fn reattach(&self) -> Option<String> {
         match *self {}

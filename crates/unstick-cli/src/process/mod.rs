@@ -11,7 +11,7 @@ use std::fs::File;
 use std::io;
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -21,16 +21,13 @@ use unix as platform;
 #[cfg(not(unix))]
 use windows as platform;
 
+use crate::lock;
+
 pub use platform::{Cleaner, exit_code, terminal_width};
 pub use script::{Output, Script};
 
 /// How soon a wait notices an interrupt.
 pub const GLANCE: Duration = Duration::from_millis(50);
-
-/// Locks a mutex whose contents stay usable after a panic elsewhere.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Where a child's output will end up.
 #[derive(Clone, Copy, PartialEq, Eq)]

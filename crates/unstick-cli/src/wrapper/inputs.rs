@@ -12,7 +12,7 @@ use super::scratch::Scratch;
 pub const CLI_CONFIG_VARIABLES: [&str; 2] = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"];
 
 #[derive(Default)]
-pub struct Inputs {
+pub struct InputCopies {
     /// Each copy has a directory of its own, since a file's name says what format it has.
     copies: Vec<Scratch>,
     /// The variables of the environment that must name a copy.
@@ -31,7 +31,7 @@ pub fn is_single_use(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|it| !it.is_dir() && (is_pipe(&it) || is_descriptor))
 }
 
-impl Inputs {
+impl InputCopies {
     /// Reads each such input now, and has `arguments` name the copy.
     pub fn keep(arguments: &mut Arguments, dir: &Path) -> anyhow::Result<Self> {
         let mut inputs = Self::default();

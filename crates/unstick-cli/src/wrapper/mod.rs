@@ -22,8 +22,8 @@ use unstick_apply::engine::Arguments;
 
 use crate::engine::Engine;
 use crate::options::Options;
-use inputs::Inputs;
-use report::Reporter;
+use inputs::InputCopies;
+use report::ReportWriter;
 use session::Session;
 use workdir::Workdir;
 
@@ -41,7 +41,7 @@ pub fn run(options: &Options, args: Vec<OsString>) -> anyhow::Result<u8> {
     let setup = unstick_fs::Setup::load(&workdir.dir, &options.rules)?;
     let engine = Engine::find(&setup.config, &workdir.dir)?;
     let command = arguments.command.as_str();
-    let reporter = Reporter::open(options.report.as_deref())?;
+    let reporter = ReportWriter::open(options.report.as_deref())?;
     if !HEALED.contains(&command) || args.iter().any(|arg| arg.to_str().is_none()) {
         reporter.write_stepped_aside(command, "unstick leaves this command to the engine")?;
         return engine.pass_through(&args);
@@ -53,6 +53,6 @@ pub fn run(options: &Options, args: Vec<OsString>) -> anyhow::Result<u8> {
         reporter.write_stepped_aside(command, "the backend can run operations remotely")?;
         return engine.pass_through(&args);
     }
-    let inputs = Inputs::keep(&mut arguments, &workdir.dir)?;
+    let inputs = InputCopies::keep(&mut arguments, &workdir.dir)?;
     Ok(Session::new(engine, &setup, &arguments, workdir, inputs, args)?.run(reporter))
 }

@@ -8,15 +8,15 @@ use std::path::Path;
 
 use anyhow::Context;
 use sha2::{Digest, Sha256};
-use unstick_apply::approval::{Basis, Header, PlannedCreate};
+use unstick_apply::approval::{Basis, PlanHeader, PlannedCreate};
 use unstick_apply::engine::Sources;
 use zip::ZipArchive;
 
 const ROOT_MODULE: &str = "tfconfig/m-/";
 
-pub struct PlanFile(ZipArchive<io::BufReader<File>>);
+pub struct PlanArchive(ZipArchive<io::BufReader<File>>);
 
-impl PlanFile {
+impl PlanArchive {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         // To open a pipe is to take its contents from the engine.
         anyhow::ensure!(path.is_file(), "it is not a file");
@@ -51,8 +51,8 @@ impl PlanFile {
         Ok(())
     }
 
-    pub fn header(&mut self) -> anyhow::Result<Header> {
-        Header::decode(&self.read("tfplan")?)
+    pub fn header(&mut self) -> anyhow::Result<PlanHeader> {
+        PlanHeader::decode(&self.read("tfplan")?)
             .context("it is in a format that unstick does not know")
     }
 

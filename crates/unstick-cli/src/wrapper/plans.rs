@@ -8,7 +8,7 @@ use unstick_apply::approval::{Basis, Plan};
 use unstick_apply::engine::{Arguments, PlanSlot, Run, RunKind};
 use unstick_apply::sequence::Invocation;
 
-use super::plan_file::PlanFile;
+use super::plan_file::PlanArchive;
 use super::scratch::{ImportFile, Scratch};
 use super::workdir::Workdir;
 
@@ -82,7 +82,7 @@ impl Plans {
     ) -> anyhow::Result<(Plan, Basis)> {
         let (path, imports) = (self.path(slot), self.imports.take());
         let own = imports.as_ref().and_then(ImportFile::name);
-        let mut basis = match (PlanFile::open(&path), &self.basis_on_disk) {
+        let mut basis = match (PlanArchive::open(&path), &self.basis_on_disk) {
             (Err(_), Some(approved)) if slot == PlanSlot::Approved => approved.clone(),
             (Err(_), Some(approved)) => Basis {
                 workspace: approved.workspace.clone(),

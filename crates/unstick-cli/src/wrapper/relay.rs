@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{ErrorKind, Read};
 
-use unstick_apply::engine::{OutputRewriter, Progress, RunError, Show};
+use unstick_apply::engine::{OutputRewriter, RunError, RunProgress, Show};
 use unstick_apply::sequence::{HeldOutput, RunOutput};
 use unstick_core::Rules;
 use unstick_logs::{LogFinding, Scanner};
@@ -15,7 +15,7 @@ pub struct Transcript {
     pub errors: Vec<RunError>,
     /// Whether a line opened an error. If none did, `errors` may be just the stream's whole text.
     pub has_heading: bool,
-    pub progress: Progress,
+    pub progress: RunProgress,
     /// What was not shown.
     pub held: Vec<u8>,
 }
@@ -56,7 +56,7 @@ pub struct Relay<'a> {
     scanner: Scanner,
     findings: Vec<LogFinding>,
     has_heading: bool,
-    progress: Progress,
+    progress: RunProgress,
     ready: Vec<u8>,
     held: Vec<u8>,
 }
@@ -77,7 +77,7 @@ impl<'a> Relay<'a> {
             scanner: Scanner::new(rules, None),
             findings: Vec::new(),
             has_heading: false,
-            progress: Progress::default(),
+            progress: RunProgress::default(),
             ready: Vec::new(),
             held: Vec::new(),
         }

@@ -10,7 +10,7 @@ use anyhow::Context;
 use serde::Serialize;
 use unstick_core::Kind;
 
-use unstick_apply::sequence::{Entry, Status, Summary};
+use unstick_apply::sequence::{FaultStatus, Summary, SummaryEntry};
 
 use crate::console::printable;
 
@@ -18,7 +18,7 @@ use crate::console::printable;
 const MAX_LISTED: usize = 20;
 
 #[derive(Default, Serialize)]
-pub struct Report {
+pub struct RunReport {
     version: u32,
     command: String,
     /// Null when unstick stepped aside.
@@ -26,11 +26,11 @@ pub struct Report {
     seconds: f64,
     runs: u32,
     not_attached: Option<String>,
-    faults: Vec<Entry>,
+    faults: Vec<SummaryEntry>,
     departures: Vec<String>,
 }
 
-impl Report {
+impl RunReport {
     pub fn new(
         command: &str,
         exit_code: u8,
@@ -58,13 +58,14 @@ impl Report {
             let is_typo = it.rule.as_deref() == Some("terraform.configuration");
             !(it.kind == Kind::Unknown || is_typo)
                 || it.next.is_some()
-                || it.status != Status::Failed
+                || it.status != FaultStatus::Failed
         });
-        let (healed, failed): (Vec<_>, Vec<_>) = told.partition(|it| it.status == Status::Healed);
-        let items = |entries: &[&Entry]| {
+        let (healed, failed): (Vec<_>, Vec<_>) =
+            told.partition(|it| it.status == FaultStatus::Healed);
+        let items = |entries: &[&SummaryEntry]| {
             let followers = entries.iter().skip(1).map(Some);
-            let item = |(entry, follower): (&&Entry, Option<&&Entry>)| {
-                let same = |it: &&Entry| it.remedy == entry.remedy && it.next == entry.next;
+            let item = |(entry, follower): (&&SummaryEntry, Option<&&SummaryEntry>)| {
+                let same = |it: &&SummaryEntry| it.remedy == entry.remedy && it.next == entry.next;
                 lines(
                     entry,
                     private,
@@ -141,11 +142,11 @@ fn count(faults: usize) -> String {
 }
 
 /// A run of faults with the same advice has it once, so only its last `advises`.
-fn lines(entry: &Entry, private: bool, advises: bool) -> Vec<String> {
+fn lines(entry: &SummaryEntry, private: bool, advises: bool) -> Vec<String> {
     let status = match entry.status {
-        Status::Pending => ", pending",
-        Status::Unverified => ", unverified",
-        Status::Healed | Status::Failed => "",
+        FaultStatus::Pending => ", pending",
+        FaultStatus::Unverified => ", unverified",
+        FaultStatus::Healed | FaultStatus::Failed => "",
     };
     let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
     let details = [
@@ -153,7 +154,7 @@ fn lines(entry: &Entry, private: bool, advises: bool) -> Vec<String> {
         ("Pending: ", list(&entry.pending)),
         (
             "Blocked by: ",
-            list(&entry.blockers).filter(|_| entry.status != Status::Healed),
+            list(&entry.blockers).filter(|_| entry.status != FaultStatus::Healed),
         ),
         ("Remedy: ", entry.remedy.clone().filter(|_| advises)),
         ("", entry.next.clone().filter(|_| advises)),
@@ -181,9 +182,9 @@ fn escape(text: &str) -> String {
 }
 
 /// Where the report goes.
-pub struct Reporter(Option<File>);
+pub struct ReportWriter(Option<File>);
 
-impl Reporter {
+impl ReportWriter {
     /// Opens the file now, so that a bad path is found before anything is applied.
     pub fn open(path: Option<&Path>) -> anyhow::Result<Self> {
         let open = |path| {
@@ -194,15 +195,15 @@ impl Reporter {
     }
 
     pub fn write_stepped_aside(self, command: &str, why: &str) -> anyhow::Result<()> {
-        self.write(&Report {
+        self.write(&RunReport {
             version: 1,
             command: command.to_owned(),
             not_attached: Some(why.to_owned()),
-            ..Report::default()
+            ..RunReport::default()
         })
     }
 
-    pub fn write(self, report: &Report) -> anyhow::Result<()> {
+    pub fn write(self, report: &RunReport) -> anyhow::Result<()> {
         if let Some(mut file) = self.0 {
             let json = serde_json::to_string_pretty(report)? + "\n";
             file.write_all(json.as_bytes())

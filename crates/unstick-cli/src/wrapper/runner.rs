@@ -11,7 +11,7 @@ use unstick_apply::engine::{Arguments, Run};
 use unstick_apply::sequence::{Halt, RunOutput};
 use unstick_core::Rules;
 
-use super::inputs::Inputs;
+use super::inputs::InputCopies;
 use super::relay::Relay;
 use super::workdir::Workdir;
 use crate::console::{Console, Stream};
@@ -25,7 +25,7 @@ pub struct Runner<'a> {
     pub arguments: &'a Arguments,
     pub typed: Vec<OsString>,
     pub workdir: Workdir,
-    pub inputs: Inputs,
+    pub inputs: InputCopies,
     pub signals: Signals,
     pub middleware: Option<Middleware>,
     pub console: Arc<Console>,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use unstick_apply::engine::{SecretVariables, Sources};
 
-use super::plan_file::PlanFile;
+use super::plan_file::PlanArchive;
 use super::runner::Runner;
 use super::workdir::{entries, text_of};
 use crate::mask::Mask;
@@ -36,7 +36,7 @@ pub fn learn_inputs(runner: &Runner, sources: &Sources) {
 
 /// Those in a plan: its variables, and the state that it starts from.
 pub fn learn_plan(mask: &Mask, sources: &Sources, path: &Path) {
-    let (Ok(mut plan), sources) = (PlanFile::open(path), sources.clone()) else {
+    let (Ok(mut plan), sources) = (PlanArchive::open(path), sources.clone()) else {
         return;
     };
     mask.learn(move |secrets| {

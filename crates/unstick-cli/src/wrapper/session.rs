@@ -13,20 +13,20 @@ use unstick_apply::provider::{Recovered, Scheduler};
 use unstick_apply::sequence::{
     Invocation, Notice, RunEvent, RunOutput, RunStep, Sequence, Summary,
 };
-use unstick_apply::unverified::{Note, Notes, Place};
+use unstick_apply::unverified::{Note, Notes, StateLocation};
 use unstick_core::config::Command;
 
-use super::inputs::Inputs;
-use super::plan_file::PlanFile;
+use super::inputs::InputCopies;
+use super::plan_file::PlanArchive;
 use super::plans::Plans;
-use super::report::{Report, Reporter};
+use super::report::{ReportWriter, RunReport};
 use super::runner::Runner;
 use super::workdir::Workdir;
 use super::{notes, question, secrets};
 use crate::console::{Console, Stream, printable};
 use crate::engine::Engine;
 use crate::mask::Mask;
-use crate::middleware::{self, Middleware, PlanReader};
+use crate::middleware::{self, CreatesReader, Middleware};
 use crate::process::{GLANCE, Output, Script, Signals};
 use unstick_fs::Setup;
 
@@ -47,7 +47,7 @@ impl<'a> Session<'a> {
         setup: &'a Setup,
         arguments: &'a Arguments,
         workdir: Workdir,
-        inputs: Inputs,
+        inputs: InputCopies,
         typed: Vec<OsString>,
     ) -> anyhow::Result<Self> {
         let mask = Arc::new(Mask::default());
@@ -73,7 +73,7 @@ impl<'a> Session<'a> {
     }
 
     /// Takes the command to its exit code, and says what was healed and what was not.
-    pub fn run(mut self, reporter: Reporter) -> u8 {
+    pub fn run(mut self, reporter: ReportWriter) -> u8 {
         let (code, mut summary) = match self.prepare() {
             Ok(invocation) => self.drive(invocation),
             Err(error) => {
@@ -95,7 +95,7 @@ impl<'a> Session<'a> {
         if !summary.is_empty() {
             summary.hide(&mask.secrets());
         }
-        let report = Report::new(
+        let report = RunReport::new(
             &arguments.command,
             code,
             self.now(),
@@ -125,7 +125,7 @@ impl<'a> Session<'a> {
             self.sources = workdir.sources();
         }
         let saved = arguments.saved_plan().map(|it| workdir.dir.join(it));
-        if let Some(mut plan) = saved.as_deref().and_then(|it| PlanFile::open(it).ok()) {
+        if let Some(mut plan) = saved.as_deref().and_then(|it| PlanArchive::open(it).ok()) {
             // The engine reports a damaged plan better than unstick could.
             let _ = plan.add_sources(&mut self.sources);
         }
@@ -144,7 +144,7 @@ impl<'a> Session<'a> {
             environment: environment.filter(|it| it.0.starts_with("TF_")).collect(),
             is_tofu: self.runner.engine.is_tofu(),
             has_local_backend: workdir.has_local_backend(),
-            place: Place::new(&workdir.workspace, &workdir.backend_record(), arguments),
+            place: StateLocation::new(&workdir.workspace, &workdir.backend_record(), arguments),
             plan_version: saved.as_deref().and_then(engine_version),
             directory: workdir.inspect(arguments),
             single_use_input: workdir.single_use_input(arguments).filter(|_| !is_init),
@@ -177,7 +177,7 @@ impl<'a> Session<'a> {
             .workdir
             .why_not_attached(&self.sources, &runner.inputs, only_plans);
         why_not.map_or(Ok(()), Err)?;
-        let setup = middleware::Setup {
+        let setup = middleware::MiddlewareSetup {
             dir: runner.workdir.dir.clone(),
             data_dir: runner.workdir.data_dir.clone(),
             rules: self.setup.rules.clone(),
@@ -347,7 +347,7 @@ impl<'a> Session<'a> {
 
 fn engine_version(plan: &Path) -> Option<String> {
     Some(
-        PlanFile::open(plan)
+        PlanArchive::open(plan)
             .ok()?
             .header()
             .ok()?
@@ -356,9 +356,11 @@ fn engine_version(plan: &Path) -> Option<String> {
     )
 }
 
-fn plan_reader(plan: Option<PathBuf>, destroys: bool) -> PlanReader {
-    Box::new(move || match plan.and_then(|it| PlanFile::open(&it).ok()) {
-        Some(mut plan) => plan.creates().map(Arc::new),
-        None => destroys.then(Arc::default),
-    })
+fn plan_reader(plan: Option<PathBuf>, destroys: bool) -> CreatesReader {
+    Box::new(
+        move || match plan.and_then(|it| PlanArchive::open(&it).ok()) {
+            Some(mut plan) => plan.creates().map(Arc::new),
+            None => destroys.then(Arc::default),
+        },
+    )
 }

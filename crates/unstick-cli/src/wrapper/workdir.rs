@@ -11,8 +11,8 @@ use unstick_apply::engine::{Arguments, Sources};
 use unstick_apply::sequence::Directory;
 use unstick_hcl::parse_lock_file;
 
-use super::inputs::{CLI_CONFIG_VARIABLES, Inputs, is_single_use};
-use super::plan_file::PlanFile;
+use super::inputs::{CLI_CONFIG_VARIABLES, InputCopies, is_single_use};
+use super::plan_file::PlanArchive;
 
 /// The root module's directory, and the engine's data directory.
 pub struct Workdir {
@@ -134,7 +134,7 @@ impl Workdir {
     /// Whether the backend may run the command on another machine. Only its server knows, but
     /// a remote run saves a bookmark in place of a plan, so a real plan file is a local run's.
     pub fn may_run_remotely(&self, arguments: &Arguments) -> bool {
-        let is_local = |plan| PlanFile::open(&self.dir.join(plan)).is_ok();
+        let is_local = |plan| PlanArchive::open(&self.dir.join(plan)).is_ok();
         matches!(self.backend_type().as_deref(), Some("cloud" | "remote"))
             && variable("TF_FORCE_LOCAL_BACKEND").is_none()
             && !arguments.saved_plan().is_some_and(is_local)
@@ -222,7 +222,7 @@ impl Workdir {
     pub fn why_not_attached(
         &self,
         sources: &Sources,
-        inputs: &Inputs,
+        inputs: &InputCopies,
         only_plans: bool,
     ) -> Option<String> {
         // The middleware says what is wrong with a lock file that cannot be read.
@@ -236,7 +236,7 @@ impl Workdir {
     }
 }
 
-fn cli_config_files(inputs: &Inputs) -> Vec<PathBuf> {
+fn cli_config_files(inputs: &InputCopies) -> Vec<PathBuf> {
     let copy = |name| {
         inputs
             .environment

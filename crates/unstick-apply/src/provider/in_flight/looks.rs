@@ -5,7 +5,7 @@ use unstick_core::{Diagnosis, Kind, Op};
 use unstick_plugin::Object;
 use unstick_plugin::identity::{self, Identity};
 
-use super::{InFlight, LOOK, Moment, Stage};
+use super::{CallStage, InFlight, LOOK, Moment};
 use crate::provider::attempt::Attempt;
 use crate::provider::incident::Ending;
 use crate::provider::probe::{Aim, Probe, ProbeResult, ProbeStep};
@@ -66,7 +66,7 @@ impl InFlight {
     ) -> CallStep {
         match step {
             ProbeStep::Ask(question) => {
-                self.stage = Stage::Probing(probe, purpose);
+                self.stage = CallStage::Probing(probe, purpose);
                 let limit = match purpose {
                     Purpose::NameBefore
                     | Purpose::NameAfter
@@ -77,7 +77,7 @@ impl InFlight {
                 CallStep::Ask(question, limit)
             }
             ProbeStep::Sleep(pause) => {
-                self.stage = Stage::Probing(probe, purpose);
+                self.stage = CallStage::Probing(probe, purpose);
                 self.sleep(at, pause)
             }
             ProbeStep::Done(finding) => self.on_finding(at, purpose, finding),

@@ -22,7 +22,7 @@ pub(super) const LOOK: f64 = 10.0;
 const BRIEF: f64 = 5.0;
 
 /// What the driver is doing.
-enum Stage {
+enum CallStage {
     HoldingBack,
     Probing(Box<Probe>, Purpose),
     ReadingPlan,
@@ -61,7 +61,7 @@ pub struct InFlight {
     number: u64,
     /// How often it has been sent.
     sends: u32,
-    stage: Stage,
+    stage: CallStage,
     failures: Option<Box<Failures>>,
 }
 
@@ -77,7 +77,7 @@ impl InFlight {
             number: scheduler.begin(target.op()),
             target,
             sends: 0,
-            stage: Stage::HoldingBack,
+            stage: CallStage::HoldingBack,
             failures: None,
         };
         if call.target.op() == Op::Delete {
@@ -104,8 +104,8 @@ impl InFlight {
     /// Whether its sleeps and questions must end at [`Scheduler::save_at`].
     pub fn is_waiting(&self) -> bool {
         match self.stage {
-            Stage::HoldingBack => true,
-            Stage::Probing(_, Purpose::NameAfter) => false,
+            CallStage::HoldingBack => true,
+            CallStage::Probing(_, Purpose::NameAfter) => false,
             _ => self.failures.is_some(),
         }
     }
@@ -128,17 +128,20 @@ impl InFlight {
         {
             failures.guard.note_time_passed();
         }
-        match (std::mem::replace(&mut self.stage, Stage::Waiting), event) {
+        match (
+            std::mem::replace(&mut self.stage, CallStage::Waiting),
+            event,
+        ) {
             // A call that has not been sent has no error to give the engine.
-            (Stage::HoldingBack, CallEvent::Slept | CallEvent::TimeToSave)
+            (CallStage::HoldingBack, CallEvent::Slept | CallEvent::TimeToSave)
                 if self.failures.is_none() =>
             {
                 at.scheduler.note_working(self.number, self.target.op());
                 self.prepare(at)
             }
-            (Stage::HoldingBack, CallEvent::Slept) => self.prepare(at),
+            (CallStage::HoldingBack, CallEvent::Slept) => self.prepare(at),
             (
-                Stage::Sending {
+                CallStage::Sending {
                     since,
                     name_was_free,
                 },
@@ -154,24 +157,26 @@ impl InFlight {
                 }
             }
             (
-                Stage::Sending {
+                CallStage::Sending {
                     since,
                     name_was_free,
                 },
                 CallEvent::Crashed,
             ) => self.on_failure(at, Attempt::of_crash(), name_was_free.then_some(since)),
-            (Stage::Sending { .. }, CallEvent::Unreadable) => {
+            (CallStage::Sending { .. }, CallEvent::Unreadable) => {
                 if let Some(failures) = &mut self.failures {
                     failures.in_doubt = true;
                 }
                 self.finish(at, Ending::Failed, None)
             }
-            (Stage::Probing(mut probe, purpose), CallEvent::Answered(answer)) => {
+            (CallStage::Probing(mut probe, purpose), CallEvent::Answered(answer)) => {
                 let step = probe.advance(rules, &mut self.target, now, answer);
                 self.follow_probe(at, probe, purpose, step)
             }
-            (Stage::Probing(probe, purpose), CallEvent::Slept) => self.probe(at, *probe, purpose),
-            (Stage::ReadingPlan, CallEvent::PlanRead(creates)) => {
+            (CallStage::Probing(probe, purpose), CallEvent::Slept) => {
+                self.probe(at, *probe, purpose)
+            }
+            (CallStage::ReadingPlan, CallEvent::PlanRead(creates)) => {
                 let (call, creates) = (&self.target.call, creates.as_deref().map(Vec::as_slice));
                 if let Some(failures) = &mut self.failures {
                     failures
@@ -180,10 +185,10 @@ impl InFlight {
                 }
                 self.prepare(at)
             }
-            (Stage::Waiting, CallEvent::Slept | CallEvent::Drained(true)) => {
+            (CallStage::Waiting, CallEvent::Slept | CallEvent::Drained(true)) => {
                 self.operate(at, Event::Ok)
             }
-            (Stage::Waiting, CallEvent::Drained(false)) => {
+            (CallStage::Waiting, CallEvent::Drained(false)) => {
                 self.operate(at, Diagnosis::of(Kind::Unknown).into())
             }
             (_, CallEvent::TimeToSave) => self.give_way(at),
@@ -205,7 +210,7 @@ impl InFlight {
             return self.prepare(at);
         };
         at.scheduler.note_waiting(self.number, at.now);
-        self.stage = Stage::HoldingBack;
+        self.stage = CallStage::HoldingBack;
         CallStep::HoldBack(delay)
     }
 
@@ -256,7 +261,7 @@ impl InFlight {
                 self.probe(at, Probe::patient(Aim::Read(prior)), Purpose::Identity)
             }
             Clearance::NeedsPlan => {
-                self.stage = Stage::ReadingPlan;
+                self.stage = CallStage::ReadingPlan;
                 CallStep::ReadPlan
             }
             Clearance::Refused(why) => self.stop(at, Stop::NoEvidence, why),
@@ -268,7 +273,7 @@ impl InFlight {
             failures.guard.note_time_passed();
         }
         self.sends += 1;
-        self.stage = Stage::Sending {
+        self.stage = CallStage::Sending {
             since: at.now,
             name_was_free,
         };

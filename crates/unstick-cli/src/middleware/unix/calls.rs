@@ -8,11 +8,11 @@ use tokio::time::{sleep, timeout};
 use unstick_apply::provider::{Answer, CallEvent, CallStep, InFlight, Incident, Question, Target};
 use unstick_plugin::{Call, Reply, Rewrite};
 
+use super::connection::Connection;
 use super::grpc::{Body, Code, Unary};
 use super::lock;
 use super::panic_guard::Latest;
 use super::provider::Provider;
-use super::proxy::Connection;
 use super::questions::Inquiry;
 use super::waiter::{Cut, Waiter, seconds};
 use crate::process::Output;
@@ -25,11 +25,11 @@ pub async fn drive(
     latest: &Latest,
 ) -> Option<Response<Body>> {
     let (shared, plugin) = (&*connection.shared, &*connection.plugin);
-    let rules = &shared.setup.rules;
+    let rules = &shared.host.setup.rules;
     let target = Target {
         call: call.clone(),
         provider: connection.settings(),
-        settings: shared.setup.config.settings(Some(call.type_name())),
+        settings: shared.host.setup.config.settings(Some(call.type_name())),
         seed: RandomState::new().hash_one(()) as u32,
     };
     let (mut machine, mut step) =
@@ -87,10 +87,11 @@ impl Driver<'_> {
             }
             CallStep::ReadPlan => CallEvent::PlanRead((*lock(&shared.creates)).clone()),
             CallStep::Drain(command, blockers, limit) => {
-                shared
-                    .setup
-                    .console
-                    .busy(waiter.key, &waiter.title, "running the drain command");
+                shared.host.setup.console.busy(
+                    waiter.key,
+                    &waiter.title,
+                    "running the drain command",
+                );
                 self.waiter.gives_way = false;
                 let values = target.prior();
                 let draining = self
@@ -155,17 +156,18 @@ impl Driver<'_> {
         self.waiter.title = format!("{} {subject}", call.op());
         for values in [target.prior(), call.planned()] {
             self.connection.note_secrets(call, || values.clone());
-            shared.setup.mask.learn(move |it| it.add_named(&values));
+            shared
+                .host
+                .setup
+                .mask
+                .learn(move |it| it.add_named(&values));
         }
     }
 
     async fn ask(&mut self, question: Question, limit: f64) -> Result<Answer, Cut> {
         if !self.inquiry.provider.is_alive() && self.spare.is_none() {
             let origin = self.connection.origin();
-            let configured = self
-                .waiter
-                .wait(origin.configure(self.inquiry.shared))
-                .await?;
+            let configured = self.waiter.wait(origin.configure()).await?;
             self.spare = configured
                 .filter(|it| it.1.errors.is_empty())
                 .map(|it| it.0);

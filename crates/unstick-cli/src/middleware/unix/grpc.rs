@@ -129,12 +129,12 @@ impl Unary {
 }
 
 /// A response's body on its way through, frame by frame. `watch` sees each piece of data.
-pub struct Relay<F> {
+pub struct WatchedBody<F> {
     pub body: Option<Incoming>,
     pub watch: F,
 }
 
-impl<F: FnMut(&Bytes) + Unpin> hyper::body::Body for Relay<F> {
+impl<F: FnMut(&Bytes) + Unpin> hyper::body::Body for WatchedBody<F> {
     type Data = Bytes;
     type Error = hyper::Error;
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use tokio::sync::oneshot;
-use unstick_plugin::{Level, LogLine, Sighting};
+use unstick_plugin::{LogLevel, LogLine, Sighting};
 
 use super::lock;
 use super::panic_guard::unless_it_panics;
@@ -22,7 +22,7 @@ const SIGHTINGS: usize = 1024;
 const TRACE_LINES: usize = 100;
 
 #[derive(Default)]
-struct Seen {
+struct LogState {
     /// The forms of the lines that give a state.
     patterns: Vec<String>,
     sightings: VecDeque<Sighting>,
@@ -30,24 +30,24 @@ struct Seen {
     count: usize,
     trace: Vec<String>,
     marks: VecDeque<oneshot::Sender<()>>,
-    sink: Option<Sink>,
+    sink: Option<LogSink>,
 }
 
 pub struct Log {
     program: String,
     pipe: PipeWriter,
-    seen: Arc<Mutex<Seen>>,
+    seen: Arc<Mutex<LogState>>,
 }
 
 impl Log {
     /// The log of `program`, and the pipe to give it.
     pub fn start(program: String, patterns: Vec<String>) -> io::Result<(Self, PipeWriter)> {
         let (reader, pipe) = io::pipe()?;
-        let sink = Sink::from_environment(&program);
-        let seen = Arc::new(Mutex::new(Seen {
+        let sink = LogSink::from_environment(&program);
+        let seen = Arc::new(Mutex::new(LogState {
             sink,
             patterns,
-            ..Seen::default()
+            ..LogState::default()
         }));
         let shared = seen.clone();
         std::thread::Builder::new().spawn(move || read(reader, &shared))?;
@@ -106,7 +106,7 @@ impl Log {
     }
 }
 
-fn read(pipe: PipeReader, seen: &Mutex<Seen>) {
+fn read(pipe: PipeReader, seen: &Mutex<LogState>) {
     let mut pipe = BufReader::with_capacity(1 << 16, pipe);
     let mut line = Vec::new();
     while pipe
@@ -134,7 +134,7 @@ fn read(pipe: PipeReader, seen: &Mutex<Seen>) {
     lock(seen).marks.clear();
 }
 
-fn note(seen: &mut Seen, line: &str) {
+fn note(seen: &mut LogState, line: &str) {
     if let Some(sink) = &mut seen.sink {
         sink.write(&LogLine::parse(line));
     }
@@ -152,21 +152,21 @@ fn note(seen: &mut Seen, line: &str) {
 }
 
 /// Where Terraform would have put the provider's log.
-struct Sink {
+struct LogSink {
     program: String,
-    least: Level,
+    least: LogLevel,
     json: bool,
     out: Box<dyn Write + Send>,
 }
 
-impl Sink {
+impl LogSink {
     fn from_environment(program: &str) -> Option<Self> {
         let first = |names: [&str; 2]| {
             names
                 .iter()
                 .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
         };
-        let least = Level::shown_by(&first(["TF_LOG_PROVIDER", "TF_LOG"])?)?;
+        let least = LogLevel::shown_by(&first(["TF_LOG_PROVIDER", "TF_LOG"])?)?;
         let open = |path| {
             File::options()
                 .append(true)

@@ -1,7 +1,9 @@
 //! The middleware itself: one socket for each provider, and one process for each configured alias.
 
 mod calls;
+mod connection;
 mod grpc;
+mod host;
 mod log;
 mod package;
 mod panic_guard;
@@ -29,8 +31,8 @@ use unstick_apply::unverified::Note;
 
 use self::plugin::Plugin;
 use self::shared::Shared;
-use super::{PlanReader, Setup};
-use crate::process::lock;
+use super::{CreatesReader, MiddlewareSetup};
+use crate::lock;
 
 /// One for the whole command: every run that is given [`Middleware::reattach`] goes through it.
 pub struct Middleware {
@@ -43,7 +45,7 @@ pub struct Middleware {
 
 impl Middleware {
     /// Verifies the locked providers and listens for the engine. The error says why it cannot attach.
-    pub fn start(setup: Setup, scheduler: Scheduler) -> anyhow::Result<Self> {
+    pub fn start(setup: MiddlewareSetup, scheduler: Scheduler) -> anyhow::Result<Self> {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         let runtime = Arc::new(builder.worker_threads(2).enable_all().build()?);
         let mut middleware = Self {
@@ -63,13 +65,14 @@ impl Middleware {
 
     async fn listen(&mut self) -> anyhow::Result<()> {
         let mut starting = JoinSet::new();
-        for locked in package::locked(&self.shared.setup.dir)? {
-            starting.spawn(Plugin::start(self.shared.clone(), locked));
+        for locked in package::locked(&self.shared.host.setup.dir)? {
+            starting.spawn(Plugin::start(self.shared.host.clone(), locked));
         }
         while let Some(plugin) = starting.join_next().await {
             let plugin = Arc::new(plugin??);
             let socket = self
                 .shared
+                .host
                 .reaper
                 .dir()
                 .join(self.plugins.len().to_string());
@@ -85,7 +88,7 @@ impl Middleware {
     pub fn reattach(&self) -> Option<String> {
         self.plugins.first()?;
         let _inside = self.runtime.enter();
-        let pid = self.shared.reaper.expendable_pid().ok()?;
+        let pid = self.shared.host.reaper.expendable_pid().ok()?;
         let entry = |(plugin, socket): &(Arc<Plugin>, PathBuf)| {
             let entry = json!({
                 "Protocol": "grpc",
@@ -114,7 +117,7 @@ impl Middleware {
 
     /// Gets ready for a run that is to `watch` these objects. If `another_follows`, the providers
     /// for that one are started meanwhile.
-    pub fn begin_run(&self, plan: PlanReader, watch: &[String], another_follows: bool) {
+    pub fn begin_run(&self, plan: CreatesReader, watch: &[String], another_follows: bool) {
         *lock(&self.shared.creates) = LazyLock::new(plan);
         watch
             .iter()
@@ -175,7 +178,7 @@ impl Middleware {
             for (plugin, _) in &self.plugins {
                 plugin.drop_common_provider().await;
             }
-            self.shared.reaper.finish().await;
+            self.shared.host.reaper.finish().await;
         });
     }
 }

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use bytes::Bytes;
 use unstick_hcl::Locked;
-use unstick_plugin::{Call, Configuration, Method, Protocol, Schema};
+use unstick_plugin::{Call, Method, Protocol, ProviderConfig, Schema};
 
+use super::host::Host;
+use super::package;
 use super::provider::Provider;
 use super::spool::{Recorder, Replay};
-use super::{Shared, package};
 
 pub struct Plugin {
     pub source: String,
@@ -18,23 +19,24 @@ pub struct Plugin {
     /// The whole schema, if a process works without being asked for it.
     pub replay: OnceLock<Replay>,
     /// Every configuration that Terraform has sent, oldest first.
-    pub configurations: Mutex<Vec<Configuration>>,
+    pub configurations: Mutex<Vec<ProviderConfig>>,
     /// The processes that recoveries share, by the request that configured each.
     pub recovering: tokio::sync::Mutex<Vec<(Bytes, Weak<Provider>)>>,
+    host: Arc<Host>,
     program: PathBuf,
     /// Answers what needs no configuration, for every connection, until one takes it to configure.
     common: tokio::sync::Mutex<Option<Arc<Provider>>>,
 }
 
 impl Plugin {
-    pub async fn start(shared: Arc<Shared>, locked: Locked) -> anyhow::Result<Self> {
+    pub async fn start(host: Arc<Host>, locked: Locked) -> anyhow::Result<Self> {
         let source = locked.source.clone();
-        let data_dir = shared.setup.dir.join(&shared.setup.data_dir);
+        let data_dir = host.setup.dir.join(&host.setup.data_dir);
         let program =
             tokio::task::spawn_blocking(move || package::verified_program(&data_dir, &locked))
                 .await??;
         // Terraform must be told the protocol beforehand, and only a running provider says which.
-        let first = Provider::start(&shared, &program).await?;
+        let first = Provider::start(&host, &program).await?;
         let protocol = first.protocol;
         Ok(Self {
             source,
@@ -43,32 +45,33 @@ impl Plugin {
             replay: OnceLock::new(),
             configurations: Mutex::default(),
             recovering: tokio::sync::Mutex::default(),
+            host,
             program,
             common: tokio::sync::Mutex::new(Some(Arc::new(first))),
         })
     }
 
     /// The process that is not configured.
-    pub async fn common_provider(&self, shared: &Shared) -> anyhow::Result<Arc<Provider>> {
+    pub async fn common_provider(&self) -> anyhow::Result<Arc<Provider>> {
         let mut common = self.common.lock().await;
         let provider = match common.take().filter(|provider| provider.is_alive()) {
             Some(provider) => provider,
-            None => Arc::new(Provider::start(shared, &self.program).await?),
+            None => Arc::new(Provider::start(&self.host, &self.program).await?),
         };
         Ok(common.insert(provider).clone())
     }
 
     /// Starts the process that is not configured, without waiting for it.
-    pub fn warm_up(self: Arc<Self>, shared: Arc<Shared>) {
-        tokio::spawn(async move { self.common_provider(&shared).await.ok() });
+    pub fn warm_up(self: Arc<Self>) {
+        tokio::spawn(async move { self.common_provider().await.ok() });
     }
 
     /// A process to configure, which nobody else will be given.
-    pub async fn take_provider(&self, shared: &Shared) -> anyhow::Result<Arc<Provider>> {
+    pub async fn take_provider(&self) -> anyhow::Result<Arc<Provider>> {
         let common = self.common.lock().await.take();
         match common.filter(|provider| provider.is_alive()) {
             Some(provider) => Ok(provider),
-            None => Ok(Arc::new(Provider::start(shared, &self.program).await?)),
+            None => Ok(Arc::new(Provider::start(&self.host, &self.program).await?)),
         }
     }
 
@@ -96,10 +99,10 @@ impl Plugin {
     }
 
     /// Something to show the pieces of a schema's response to. It keeps the first whole one.
-    pub fn schema_watcher(self: Arc<Self>, shared: &Shared) -> impl FnMut(&Bytes) + use<> {
+    pub fn schema_watcher(self: Arc<Self>) -> impl FnMut(&Bytes) + use<> {
         let is_first = self.schema.get().is_none();
         let mut recorder =
-            is_first.then(|| Recorder::new(shared.reaper.dir(), &shared.setup.rules));
+            is_first.then(|| Recorder::new(self.host.reaper.dir(), &self.host.setup.rules));
         move |data| {
             let whole = recorder.take_if(|it| it.push(data));
             if let Some((schema, replay)) = whole.and_then(Recorder::finish) {

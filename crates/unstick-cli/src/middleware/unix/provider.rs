@@ -19,8 +19,8 @@ use tokio::sync::{OnceCell, oneshot, watch};
 use tokio::time::timeout;
 use unstick_plugin::{Call, Handshake, LogLine, Method, Protocol, Sighting};
 
-use super::Shared;
 use super::grpc::{self, Body, Unary};
+use super::host::Host;
 use super::log::Log;
 use super::reaper::{EXIT_GRACE, Process};
 
@@ -40,21 +40,21 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub async fn start(shared: &Shared, program: &Path) -> anyhow::Result<Self> {
+    pub async fn start(host: &Host, program: &Path) -> anyhow::Result<Self> {
         let name = program
             .file_name()
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
-        let (log, stderr) = Log::start(name.clone(), Sighting::patterns(&shared.setup.rules))?;
+        let (log, stderr) = Log::start(name.clone(), Sighting::patterns(&host.setup.rules))?;
         let mut command = Command::new(program);
         command
-            .current_dir(&shared.setup.dir)
+            .current_dir(&host.setup.dir)
             .envs(Handshake::ENVIRONMENT)
-            .env("PLUGIN_UNIX_SOCKET_DIR", shared.reaper.dir())
+            .env("PLUGIN_UNIX_SOCKET_DIR", host.reaper.dir())
             .stdout(Stdio::piped())
             .stderr(stderr);
-        let mut process = shared
+        let mut process = host
             .reaper
             .spawn(command)
             .with_context(|| format!("cannot start {name}"))?;

@@ -27,7 +27,10 @@ impl Inquiry<'_> {
             Question::Read(object) => Some(self.call.to_read(&object)),
             Question::DataSource(name, arguments) => {
                 let schema = self.plugin.schema.get();
-                schema.and_then(|it| self.call.to_data_source(it, &name, &arguments))
+                schema.and_then(|it| {
+                    self.call
+                        .to_data_source(it.blank_config(&name)?, &name, &arguments)
+                })
             }
             Question::State(command, values) => {
                 let printed = self.run(&command, &values, &[], Output::Answer).await;
@@ -50,6 +53,7 @@ impl Inquiry<'_> {
     pub async fn sightings_since(&self, position: usize) -> Vec<Sighting> {
         match self
             .shared
+            .host
             .setup
             .rules
             .type_facts(self.call.type_name())
@@ -68,7 +72,7 @@ impl Inquiry<'_> {
         blockers: &[String],
         output: Output,
     ) -> Option<Vec<u8>> {
-        let (setup, type_name) = (&self.shared.setup, self.call.type_name());
+        let (setup, type_name) = (&self.shared.host.setup, self.call.type_name());
         let attributes = values.as_object().into_iter().flatten();
         let public =
             attributes.filter(|(name, _)| *name == "id" || self.plugin.is_public(type_name, name));

@@ -8,14 +8,14 @@ use unstick_plugin::{Call, Method, Reply, newest_configuration};
 
 use super::provider::Provider;
 use super::questions::Inquiry;
-use super::shared::Origin;
+use super::shared::Alias;
 use super::waiter::Waiter;
 use super::{Shared, lock};
 
 /// `title` has the key of the waiting line, and what to call the resource in it.
 pub async fn drive(
     shared: Arc<Shared>,
-    origin: Origin,
+    origin: Alias,
     mut recovery: Recovery,
     title: (u64, String),
 ) -> Recovered {
@@ -32,16 +32,13 @@ pub async fn drive(
         let event = match (step, &provider) {
             (RecoveryStep::Finish(recovered), _) => return recovered,
             (RecoveryStep::Configure, _) => {
-                waiter
-                    .wait(origin.configure(&shared))
-                    .await
-                    .map(|configured| {
-                        let reply;
-                        (provider, reply) = configured.unzip();
-                        RecoveryEvent::Answered(
-                            reply.map_or(Answer::Missing, |it| Answer::Reply(it, Vec::new())),
-                        )
-                    })
+                waiter.wait(origin.configure()).await.map(|configured| {
+                    let reply;
+                    (provider, reply) = configured.unzip();
+                    RecoveryEvent::Answered(
+                        reply.map_or(Answer::Missing, |it| Answer::Reply(it, Vec::new())),
+                    )
+                })
             }
             (RecoveryStep::Ask(question, limit), Some(provider)) => {
                 let inquiry = Inquiry {
@@ -61,14 +58,14 @@ pub async fn drive(
             }
         };
         let event = event.unwrap_or(RecoveryEvent::Interrupted);
-        step = recovery.advance(&shared.setup.rules, shared.now(), event);
+        step = recovery.advance(&shared.host.setup.rules, shared.now(), event);
     }
 }
 
-impl Origin {
+impl Alias {
     /// A provider with the alias's newest configuration, and its reply to that. Those who ask at
     /// the same time share one.
-    pub async fn configure(&self, shared: &Shared) -> Option<(Arc<Provider>, Reply)> {
+    pub async fn configure(&self) -> Option<(Arc<Provider>, Reply)> {
         let (plugin, own) = (&self.plugin, self.configuration.as_ref()?);
         let request = newest_configuration(own, &lock(&plugin.configurations))
             .request
@@ -79,7 +76,7 @@ impl Origin {
         if let Some(provider) = same.find_map(|it| it.1.upgrade()) {
             return Some((provider, Reply::default()));
         }
-        let provider = plugin.take_provider(shared).await.ok()?;
+        let provider = plugin.take_provider().await.ok()?;
         if plugin.replay.get().is_none() {
             provider.prepare().await;
         }

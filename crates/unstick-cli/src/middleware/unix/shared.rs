@@ -8,42 +8,44 @@ use std::time::{Instant, SystemTime};
 use tokio::sync::watch;
 use unstick_apply::approval::PlannedCreate;
 use unstick_apply::provider::{Scheduler, Target, Watches};
-use unstick_plugin::Configuration;
+use unstick_plugin::ProviderConfig;
 
+use super::host::Host;
 use super::lock;
 use super::plugin::Plugin;
 use super::reaper::ProcessReaper;
-use crate::middleware::{PlanReader, Setup};
+use crate::middleware::{CreatesReader, MiddlewareSetup};
 
 /// The provider alias that a call went to.
 #[derive(Clone)]
-pub struct Origin {
+pub struct Alias {
     pub plugin: Arc<Plugin>,
-    pub configuration: Option<Configuration>,
+    pub configuration: Option<ProviderConfig>,
 }
 
 pub struct Shared {
-    pub setup: Setup,
-    pub reaper: Arc<ProcessReaper>,
+    pub host: Arc<Host>,
     pub interrupted: watch::Sender<bool>,
     /// Follows [`Scheduler::save_at`].
     pub save_at: watch::Sender<Option<f64>>,
     /// Whether a provider that is taken should be replaced at once, for the run that follows.
     pub expects_run: AtomicBool,
-    pub creates: Mutex<LazyLock<Option<Arc<Vec<PlannedCreate>>>, PlanReader>>,
-    pub watches: Mutex<Watches<(Origin, Target)>>,
+    pub creates: Mutex<LazyLock<Option<Arc<Vec<PlannedCreate>>>, CreatesReader>>,
+    pub watches: Mutex<Watches<(Alias, Target)>>,
     /// Of each call that failed, by its number.
-    pub origins: Mutex<BTreeMap<u64, Origin>>,
+    pub origins: Mutex<BTreeMap<u64, Alias>>,
     scheduler: Mutex<Scheduler>,
     started: (Instant, f64),
 }
 
 impl Shared {
-    pub fn new(setup: Setup, scheduler: Scheduler) -> anyhow::Result<Self> {
+    pub fn new(setup: MiddlewareSetup, scheduler: Scheduler) -> anyhow::Result<Self> {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Ok(Self {
-            setup,
-            reaper: Arc::new(ProcessReaper::start()?),
+            host: Arc::new(Host {
+                setup,
+                reaper: Arc::new(ProcessReaper::start()?),
+            }),
             interrupted: watch::Sender::new(false),
             save_at: watch::Sender::new(None),
             expects_run: AtomicBool::new(false),

@@ -69,6 +69,7 @@ impl Waiter<'_> {
 
     pub async fn sleep(&self, pause: &Pause) -> Result<(), Cut> {
         self.shared
+            .host
             .setup
             .console
             .pause(self.key, &self.title, pause);
@@ -98,6 +99,7 @@ impl Waiter<'_> {
             limit,
         };
         self.shared
+            .host
             .setup
             .console
             .pause(self.key, &self.title, &pause);
@@ -107,6 +109,6 @@ impl Waiter<'_> {
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        self.shared.setup.console.end_wait(self.key);
+        self.shared.host.setup.console.end_wait(self.key);
     }
 }
