@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 use unstick_core::Rules;
-use unstick_runtask::{Error, Host, Inspection, Policy, Source, Task};
+use unstick_runtask::{DownloadKind, Error, Host, Inspection, Policy, RunTask};
 
-static TASK: LazyLock<Task> = LazyLock::new(|| {
+static TASK: LazyLock<RunTask> = LazyLock::new(|| {
     let url = format!("https://{}/a", Host::DEFAULT);
     let request = json!({
         "payload_version": 1, "stage": "pre_plan", "access_token": "a",
@@ -14,7 +14,7 @@ static TASK: LazyLock<Task> = LazyLock::new(|| {
         "capabilities": { "outcomes": true },
     });
     let host = Host::parse(Host::DEFAULT).unwrap();
-    let task = Task::parse(request.to_string().as_bytes(), &host);
+    let task = RunTask::parse(request.to_string().as_bytes(), &host);
     task.unwrap().unwrap()
 });
 
@@ -44,7 +44,7 @@ fn completed(data: &[u8]) -> Vec<u8> {
 fn inspect<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<String, Error> {
     let policy = Policy::new(None, Vec::new())?;
     let mut inspection = Inspection::new(&TASK, policy, Rules::builtin())?;
-    inspection.begin(Source::Configuration);
+    inspection.begin(DownloadKind::Configuration);
     for piece in pieces {
         inspection.push(piece)?;
     }

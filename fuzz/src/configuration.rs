@@ -2,7 +2,7 @@
 
 use unstick_apply::engine::SecretVariables;
 use unstick_apply::engine::Sources;
-use unstick_check::{Configuration, Error, Options, fix};
+use unstick_check::{Error, ModuleTree, Options, fix};
 use unstick_core::Rules;
 use unstick_core::secrets::Secrets;
 use unstick_hcl::parse_lock_file;
@@ -39,6 +39,6 @@ pub fn run(data: &[u8]) {
     }
 }
 
-fn load(name: &str, text: &str) -> Result<Configuration, Error> {
-    Configuration::from_files(".", [(name.to_owned(), text.to_owned())])
+fn load(name: &str, text: &str) -> Result<ModuleTree, Error> {
+    ModuleTree::from_files(".", [(name.to_owned(), text.to_owned())])
 }

@@ -14,7 +14,7 @@ mod secrets;
 
 use std::sync::LazyLock;
 
-use unstick_check::{self as check, Configuration, Input, Options, Plan, Report};
+use unstick_check::{self as check, CheckReport, Input, ModuleTree, Options, PlanFacts};
 use unstick_core::Rules;
 
 static TARGET: LazyLock<fn(&[u8])> =
@@ -45,7 +45,7 @@ fn json(text: &str) -> serde_json::Value {
 }
 
 /// Runs every check, and writes the report in each format.
-fn report(configuration: Option<&Configuration>, plan: Option<&Plan>) -> Report {
+fn report(configuration: Option<&ModuleTree>, plan: Option<&PlanFacts>) -> CheckReport {
     let input = Input {
         configuration,
         plan,

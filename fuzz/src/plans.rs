@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use unstick_apply::approval::{Approval, Basis};
-use unstick_check::{Error, PlanReader, Report};
+use unstick_check::{CheckReport, Error, PlanFactsReader};
 use unstick_core::Rules;
 
 pub fn run(data: &[u8]) {
@@ -27,8 +27,8 @@ pub fn run(data: &[u8]) {
     }
 }
 
-fn read<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Report, Error> {
-    let mut reader = PlanReader::new(Rules::builtin());
+fn read<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<CheckReport, Error> {
+    let mut reader = PlanFactsReader::new(Rules::builtin());
     for piece in pieces {
         reader.push(piece)?;
     }

@@ -1,13 +1,13 @@
 //! What the run task is sent, and what it fetches: the body, then a NUL and a log.
 
 use unstick_core::Rules;
-use unstick_runtask::{Callback, Comments, FailedLog, Host, Task, errored_run};
+use unstick_runtask::{Callback, Comments, FailedLog, Host, RunTask, errored_run};
 
 pub fn run(data: &[u8]) {
     let host = Host::parse(Host::DEFAULT).unwrap();
     let mut parts = data.splitn(2, |&byte| byte == 0);
     let (body, log) = (parts.next().unwrap(), parts.next().unwrap_or_default());
-    match Task::parse(body, &host) {
+    match RunTask::parse(body, &host) {
         Ok(Some(task)) => {
             assert_gets_no_token_away(&task.callback_url);
             for (_, url) in task.downloads().unwrap_or_default() {

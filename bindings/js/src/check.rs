@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tsify::{Ts, Tsify};
 use unstick_check::{
-    self as check, Configuration, Finding, Fix, Input, Loader, PlanReader, Report,
+    self as check, CheckReport, Finding, Fix, Input, Loader, ModuleTree, PlanFactsReader,
 };
 use unstick_core::config::{CheckOverrides, Config};
 use wasm_bindgen::prelude::*;
@@ -15,7 +15,7 @@ use crate::rules::Rules;
 #[derive(Serialize, Tsify)]
 pub struct CheckResult {
     #[serde(flatten)]
-    report: Report,
+    report: CheckReport,
     /// Whether any finding is at least as severe as `failOn`.
     fails: bool,
 }
@@ -54,9 +54,9 @@ pub fn find_settings(ancestors: &Ancestors, count: usize) -> Option<usize> {
 /// Findings as SARIF.
 #[wasm_bindgen]
 pub fn to_sarif(findings: Vec<Ts<Finding>>) -> Answer<String> {
-    let report = Report {
+    let report = CheckReport {
         findings: findings.into_iter().map(from_js).collect::<Answer<_>>()?,
-        ..Report::default()
+        ..CheckReport::default()
     };
     Ok(report.to_sarif())
 }
@@ -100,8 +100,8 @@ pub struct Checker {
     rules: unstick_core::Rules,
     loader: Option<Loader>,
     files: Vec<(String, String)>,
-    configuration: Option<Configuration>,
-    plan: Option<PlanReader>,
+    configuration: Option<ModuleTree>,
+    plan: Option<PlanFactsReader>,
 }
 
 #[wasm_bindgen]
@@ -120,7 +120,7 @@ impl Checker {
 
     /// Whether a file of this name is part of a configuration.
     pub fn reads(name: &str) -> bool {
-        Configuration::reads(name)
+        ModuleTree::reads(name)
     }
 
     /// Keeps a file for the next `load` or `supply`.
@@ -131,7 +131,7 @@ impl Checker {
     /// Takes the files as a whole configuration, whose root module is in `root`.
     pub fn load(&mut self, root: &str) -> Answer<()> {
         let files = std::mem::take(&mut self.files);
-        self.configuration = Some(Configuration::from_files(root, files).map_err(refuse)?);
+        self.configuration = Some(ModuleTree::from_files(root, files).map_err(refuse)?);
         Ok(())
     }
 
@@ -153,7 +153,7 @@ impl Checker {
     pub fn push_plan(&mut self, chunk: &[u8]) -> Answer<()> {
         let reader = self
             .plan
-            .get_or_insert_with(|| PlanReader::new(&self.rules));
+            .get_or_insert_with(|| PlanFactsReader::new(&self.rules));
         reader.push(chunk).map_err(refuse)
     }
 
@@ -177,7 +177,7 @@ impl Checker {
         now: f64,
     ) -> Answer<Ts<CheckResult>> {
         let options = options(overrides)?;
-        let plan = self.plan.take().map(PlanReader::finish);
+        let plan = self.plan.take().map(PlanFactsReader::finish);
         let plan = plan.transpose().map_err(refuse)?;
         let input = Input {
             configuration: self.configuration.as_ref(),

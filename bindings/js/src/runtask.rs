@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tsify::{Ts, Tsify};
-use unstick_runtask::{self as runtask, Callback, Comments, Host, Policy, Source, Task};
+use unstick_runtask::{self as runtask, Callback, Comments, DownloadKind, Host, Policy, RunTask};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{Answer, from_js, refuse, to_js};
@@ -30,7 +30,7 @@ pub struct TaskRequest {
 /// Something that a task needs.
 #[derive(Serialize, Tsify)]
 pub struct Download {
-    source: Source,
+    source: DownloadKind,
     url: String,
 }
 
@@ -73,7 +73,7 @@ pub fn task_origin(given: Option<String>, policy: Ts<TaskPolicy>) -> Answer<Stri
 /// The task in a signed request, or nothing for the registration probe.
 #[wasm_bindgen]
 pub fn task_read(origin: &str, body: &[u8]) -> Answer<Option<Ts<TaskRequest>>> {
-    let task = Task::parse(body, &host(origin)?).map_err(refuse)?;
+    let task = RunTask::parse(body, &host(origin)?).map_err(refuse)?;
     let request = task.map(|task| TaskRequest {
         id: task.id,
         run: task.run,
@@ -106,7 +106,7 @@ pub fn task_memory() -> JsValue {
 #[wasm_bindgen]
 pub struct Inspection {
     inner: runtask::Inspection,
-    downloads: Vec<(Source, String)>,
+    downloads: Vec<(DownloadKind, String)>,
 }
 
 #[wasm_bindgen]
@@ -114,7 +114,7 @@ impl Inspection {
     /// `body` is the task's request.
     #[wasm_bindgen(constructor)]
     pub fn new(rules: &Rules, origin: &str, policy: Ts<TaskPolicy>, body: &[u8]) -> Answer<Self> {
-        let task = Task::parse(body, &host(origin)?).map_err(refuse)?;
+        let task = RunTask::parse(body, &host(origin)?).map_err(refuse)?;
         let task = task.ok_or("the registration probe has nothing to check")?;
         let inner = runtask::Inspection::new(&task, parse_policy(policy)?, &rules.0);
         Ok(Self {

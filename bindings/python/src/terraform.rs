@@ -81,9 +81,9 @@ pub fn fix<'py>(directory: PathBuf, overrides: &Bound<'py, PyAny>) -> PyResult<B
 #[pyfunction]
 pub fn to_sarif(findings: &Bound<'_, PyAny>) -> PyResult<String> {
     guard(|| {
-        let report = check::Report {
+        let report = check::CheckReport {
             findings: depythonize(findings).map_err(invalid)?,
-            ..check::Report::default()
+            ..check::CheckReport::default()
         };
         Ok(report.to_sarif())
     })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::configuration::{Block, Configuration, Place};
+use crate::configuration::{Block, ModuleTree, Span};
 use crate::finding::Finding;
 use crate::{Options, Severity, suppress};
 
@@ -17,7 +17,7 @@ pub struct Draft<'a> {
     pub fixable: bool,
     /// The blocks around it, outermost first. The first one's header is its default place.
     pub owners: Vec<&'a Block>,
-    pub place: Option<Place>,
+    pub place: Option<Span>,
     /// Orders findings that have no place, or the same one, as the plan orders their changes.
     pub position: usize,
 }
@@ -27,7 +27,7 @@ pub struct Collector<'a> {
     pub id: &'static str,
     pub severity: Severity,
     pub remedy: &'static str,
-    pub configuration: &'a Configuration,
+    pub configuration: &'a ModuleTree,
     pub options: &'a Options,
     /// Each finding after its position.
     pub found: &'a mut Vec<(usize, Finding)>,
@@ -64,7 +64,7 @@ impl Collector<'_> {
     }
 
     /// Whether the check already has a finding at `place`.
-    pub fn has_reported(&self, place: Place) -> bool {
+    pub fn has_reported(&self, place: Span) -> bool {
         self.places.contains(&(place.file, place.start))
     }
 }

@@ -3,21 +3,21 @@
 use unstick_core::Rules;
 
 use crate::collector::Draft;
-use crate::configuration::{Block, Configuration, Module};
-use crate::plan::{Change, Plan};
+use crate::configuration::{Block, Module, ModuleTree};
+use crate::plan::{PlanFacts, PlannedChange};
 
-pub struct Context<'a> {
+pub struct CheckContext<'a> {
     /// The configuration as it was given, and as the plan describes it. Either may be empty.
-    pub written: &'a Configuration,
-    pub planned: &'a Configuration,
-    pub plan: Option<&'a Plan>,
+    pub written: &'a ModuleTree,
+    pub planned: &'a ModuleTree,
+    pub plan: Option<&'a PlanFacts>,
     pub rules: &'a Rules,
     /// Seconds since the Unix epoch.
     pub now: Option<i64>,
 }
 
-impl<'a> Context<'a> {
-    pub fn changes(&self) -> impl Iterator<Item = &'a Change> + use<'a> {
+impl<'a> CheckContext<'a> {
+    pub fn changes(&self) -> impl Iterator<Item = &'a PlannedChange> + use<'a> {
         self.plan.into_iter().flat_map(|plan| &plan.changes)
     }
 
@@ -28,7 +28,7 @@ impl<'a> Context<'a> {
     }
 
     /// The block that declares the resource of `change`, if its file was given.
-    pub fn block_of(&self, change: &Change) -> Option<&'a Block> {
+    pub fn block_of(&self, change: &PlannedChange) -> Option<&'a Block> {
         let (path, local) = unstick_hcl::split_modules(&change.address);
         self.written
             .module_at(0, &path)?
@@ -37,7 +37,7 @@ impl<'a> Context<'a> {
     }
 
     /// `draft`, as a finding about `change`.
-    pub fn about(&self, change: &Change, mut draft: Draft<'a>) -> Draft<'a> {
+    pub fn about(&self, change: &PlannedChange, mut draft: Draft<'a>) -> Draft<'a> {
         draft.address.clone_from(&change.address);
         draft.owners.extend(self.block_of(change));
         draft.position = change.position;

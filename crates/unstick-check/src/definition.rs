@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::Severity;
 use crate::collector::Collector;
-use crate::context::Context;
+use crate::context::CheckContext;
 
 /// One check: its description, and the function that runs it.
 #[derive(Debug)]
@@ -21,7 +21,7 @@ pub struct Check {
     pub remedy: &'static str,
     /// An input that it reports. The manual shows it, and a test runs it.
     pub example: Example,
-    pub(crate) run: fn(&Context<'_>, &mut Collector<'_>),
+    pub(crate) run: fn(&CheckContext<'_>, &mut Collector<'_>),
 }
 
 /// The input that a check works on.

@@ -19,7 +19,7 @@ pub struct Location {
     pub end_line: usize,
     /// The column after the last.
     pub end_column: usize,
-    /// The same stretch as offsets into [`Configuration::sources`](super::Configuration::sources).
+    /// The same stretch as offsets into [`ModuleTree::sources`](super::Configuration::sources).
     #[serde(skip)]
     pub bytes: Range<usize>,
 }
@@ -58,7 +58,7 @@ fn known_check<'de, D: Deserializer<'de>>(deserializer: D) -> Result<CheckId, D:
 /// The result of a check.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
-pub struct Report {
+pub struct CheckReport {
     /// The findings, by file and line.
     pub findings: Vec<Finding>,
     /// How many more a comment or an option suppressed.
@@ -71,7 +71,7 @@ pub struct Report {
     pub missing_modules: Vec<String>,
 }
 
-impl Report {
+impl CheckReport {
     /// Whether any finding is at least as severe as `threshold`.
     pub fn fails(&self, threshold: Severity) -> bool {
         self.findings.iter().any(|f| f.severity >= threshold)

@@ -4,15 +4,15 @@ use unstick_core::check_facts::{Hazard, HazardKind, Occasion};
 
 use crate::Severity;
 use crate::collector::{Collector, Draft};
-use crate::configuration::{Block, Module, Place, qualify};
-use crate::context::Context;
-use crate::plan::Change;
+use crate::configuration::{Block, Module, Span, qualify};
+use crate::context::CheckContext;
+use crate::plan::PlannedChange;
 
 /// Each change that meets a hazard of this kind, with the finding for the first that it meets.
 pub fn in_plan<'a>(
-    context: &Context<'a>,
+    context: &CheckContext<'a>,
     kind: HazardKind,
-) -> impl Iterator<Item = (&'a Change, Draft<'a>)> {
+) -> impl Iterator<Item = (&'a PlannedChange, Draft<'a>)> {
     context.changes().filter_map(move |change| {
         let mut hits = change.hits.iter();
         let hit =
@@ -31,7 +31,7 @@ pub fn in_plan<'a>(
 }
 
 /// The conditions that the change's own values cannot settle.
-fn applies(context: &Context<'_>, change: &Change, hazard: &Hazard) -> bool {
+fn applies(context: &CheckContext<'_>, change: &PlannedChange, hazard: &Hazard) -> bool {
     let mut surviving = context.plan.into_iter().flat_map(|plan| &plan.surviving);
     let is_old = |version: &String| {
         let (path, _) = unstick_hcl::split_modules(&change.address);
@@ -42,7 +42,7 @@ fn applies(context: &Context<'_>, change: &Change, hazard: &Hazard) -> bool {
 }
 
 /// Reports all that [`in_plan`] finds.
-pub fn report(context: &Context<'_>, kind: HazardKind, findings: &mut Collector<'_>) {
+pub fn report(context: &CheckContext<'_>, kind: HazardKind, findings: &mut Collector<'_>) {
     for (_, draft) in in_plan(context, kind) {
         findings.add(draft);
     }
@@ -50,11 +50,11 @@ pub fn report(context: &Context<'_>, kind: HazardKind, findings: &mut Collector<
 
 /// Warns of each block that a later change will bring to a hazard. `cause` finds the setting at fault.
 pub fn report_latent(
-    context: &Context<'_>,
+    context: &CheckContext<'_>,
     kind: HazardKind,
     on: Occasion,
     findings: &mut Collector<'_>,
-    cause: impl Fn(&Module, &Block, &Hazard) -> Option<Place>,
+    cause: impl Fn(&Module, &Block, &Hazard) -> Option<Span>,
 ) {
     let hazards = context.rules.hazards();
     let hazards = Vec::from_iter(hazards.filter(|hazard| hazard.check == kind && hazard.on == on));

@@ -1,8 +1,8 @@
 //! Finds, before the apply, what will get stuck.
 //!
-//! There are two inputs. A [`Configuration`] is the modules' files, which a [`Loader`] asks for one
-//! directory at a time. A [`Plan`] is what a [`PlanReader`] keeps of the output of `show -json`.
-//! [`check`] runs every [`Check`] in the [`catalog`] on either or both, and returns a [`Report`] of
+//! There are two inputs. A [`ModuleTree`] is the modules' files, which a [`Loader`] asks for one
+//! directory at a time. A [`PlanFacts`] is what a [`PlanFactsReader`] keeps of the output of `show -json`.
+//! [`check`] runs every [`Check`] in the [`catalog`] on either or both, and returns a [`CheckReport`] of
 //! [`Finding`]s, without those that [`Options`] or a comment suppress. [`fix`] returns a [`Fix`], which
 //! has the files' new texts. The crate does no I/O: `unstick-fs` reads and writes the files.
 //!
@@ -28,15 +28,15 @@ use std::collections::BTreeSet;
 use unstick_core::Rules;
 
 use collector::Collector;
-use context::Context;
+use context::CheckContext;
 
 pub use checks::catalog;
-pub use configuration::{Configuration, Loader, MAX_FILE_BYTES, Provisioned};
+pub use configuration::{Loader, MAX_FILE_BYTES, ModuleTree, Provisioned};
 pub use definition::{Check, Example, Needs};
-pub use finding::{Finding, Location, Report};
+pub use finding::{CheckReport, Finding, Location};
 pub use fix::{Fix, FixNote, fix};
 pub use ignored_paths::rebase_ignored_paths;
-pub use plan::{Plan, PlanReader};
+pub use plan::{PlanFacts, PlanFactsReader};
 pub use unstick_core::config::{CheckOptions as Options, CheckOverrides as Overrides, Severity};
 
 /// Input that cannot be checked.
@@ -67,21 +67,21 @@ pub enum Error {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Input<'a> {
     /// The configuration. With a plan, its first root is the one that was planned.
-    pub configuration: Option<&'a Configuration>,
+    pub configuration: Option<&'a ModuleTree>,
     /// The plan.
-    pub plan: Option<&'a Plan>,
+    pub plan: Option<&'a PlanFacts>,
     /// Seconds since the Unix epoch. Without it, the plan's age is not judged.
     pub now: Option<i64>,
 }
 
 /// Runs every check.
-pub fn check(input: Input<'_>, rules: &Rules, options: &Options) -> Result<Report, Error> {
+pub fn check(input: Input<'_>, rules: &Rules, options: &Options) -> Result<CheckReport, Error> {
     let mut named = options.ignore.iter().chain(options.ignore_at.keys());
     if let Some(id) = named.find(|id| checks::find(id).is_none()) {
         return Err(Error::UnknownCheck(id.clone()));
     }
-    let empty = Configuration::default();
-    let context = Context {
+    let empty = ModuleTree::default();
+    let context = CheckContext {
         written: input.configuration.unwrap_or(&empty),
         planned: input.plan.map_or(&empty, |plan| &plan.outline),
         plan: input.plan,
@@ -103,7 +103,7 @@ pub fn check(input: Input<'_>, rules: &Rules, options: &Options) -> Result<Repor
         (check.run)(&context, &mut findings);
     }
     found.sort_by(|a, b| order(a).cmp(&order(b)));
-    Ok(Report {
+    Ok(CheckReport {
         findings: found.into_iter().map(|(_, finding)| finding).collect(),
         suppressed,
         files: context.written.files.len(),

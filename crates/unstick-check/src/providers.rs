@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use unstick_core::check_facts::ExpiringToken;
 
 use crate::collector::Draft;
-use crate::configuration::{Attribute, Block, Module, Place, qualify};
-use crate::context::Context;
-use crate::plan::{ChangeAction, Plan};
+use crate::configuration::{Attribute, Block, Module, Span, qualify};
+use crate::context::CheckContext;
+use crate::plan::{ChangeAction, PlanFacts};
 
 /// Settings that have no bearing on reaching the API.
 const COSMETIC: [&str; 3] = ["default_tags", "default_labels", "tags"];
@@ -17,18 +17,18 @@ const MAX_CALLS: usize = 64;
 const MAX_STEPS: usize = 10_000;
 
 /// A `provider` block whose settings come from resources or data sources.
-pub struct Provider<'a> {
+pub struct DependentProvider<'a> {
     module: &'a Module,
     block: &'a Block,
     address: String,
-    origins: Vec<Origin<'a>>,
+    origins: Vec<SettingOrigin<'a>>,
 }
 
 /// Each such provider once, from the files if they were given and else from the plan.
-pub fn of<'a>(context: &Context<'a>) -> Vec<Provider<'a>> {
+pub fn of<'a>(context: &CheckContext<'a>) -> Vec<DependentProvider<'a>> {
     let blocks = context.written.blocks().chain(context.planned.blocks());
     let providers = blocks.filter(|(_, block)| block.kind == "provider");
-    let providers = providers.map(|(module, block)| Provider {
+    let providers = providers.map(|(module, block)| DependentProvider {
         module,
         block,
         address: qualify(&module.path, &block.address()),
@@ -42,7 +42,7 @@ pub fn of<'a>(context: &Context<'a>) -> Vec<Provider<'a>> {
 
 /// A token that expires, as one provider takes it.
 pub struct TokenUse<'a> {
-    pub origin: &'a Origin<'a>,
+    pub origin: &'a SettingOrigin<'a>,
     pub token: &'a ExpiringToken,
     /// The plan's age in minutes, if the token is frozen in it and has run out.
     pub expired_at_age: Option<i64>,
@@ -65,9 +65,9 @@ impl TokenUse<'_> {
     }
 }
 
-impl<'a> Provider<'a> {
+impl<'a> DependentProvider<'a> {
     /// The start of a finding about the setting that comes from `origin`.
-    pub fn draft(&self, origin: &Origin<'_>) -> Draft<'a> {
+    pub fn draft(&self, origin: &SettingOrigin<'_>) -> Draft<'a> {
         Draft {
             address: self.address.clone(),
             owners: vec![self.block],
@@ -78,7 +78,7 @@ impl<'a> Provider<'a> {
     }
 
     /// The token that runs out first, unless the plan gives the provider nothing to do.
-    pub fn token(&self, context: &Context<'a>) -> Option<TokenUse<'_>> {
+    pub fn token(&self, context: &CheckContext<'a>) -> Option<TokenUse<'_>> {
         let tokens = self
             .origins
             .iter()
@@ -99,7 +99,10 @@ impl<'a> Provider<'a> {
     }
 
     /// The first of its origins that the plan destroys or replaces, and how.
-    pub fn removed_origin(&self, context: &Context<'a>) -> Option<(&Origin<'a>, ChangeAction)> {
+    pub fn removed_origin(
+        &self,
+        context: &CheckContext<'a>,
+    ) -> Option<(&SettingOrigin<'a>, ChangeAction)> {
         let plan = self.plan(context)?;
         self.origins
             .iter()
@@ -107,13 +110,13 @@ impl<'a> Provider<'a> {
     }
 
     /// The plan belongs to the first root.
-    fn plan(&self, context: &Context<'a>) -> Option<&'a Plan> {
+    fn plan(&self, context: &CheckContext<'a>) -> Option<&'a PlanFacts> {
         context.plan.filter(|_| self.module.root == 0)
     }
 }
 
 /// A resource or data source that a provider's setting comes from.
-pub struct Origin<'a> {
+pub struct SettingOrigin<'a> {
     /// Its address from the root.
     pub address: String,
     token: Option<&'a ExpiringToken>,
@@ -121,11 +124,15 @@ pub struct Origin<'a> {
     /// or leads through a data source or an expression that has other references to choose from.
     pub guessed: bool,
     /// The provider's own reference that leads to it.
-    place: Place,
+    place: Span,
 }
 
 /// Follows a provider's references through locals, variables, outputs and data sources.
-fn origins<'a>(context: &Context<'a>, module: &Module, provider: &Block) -> Vec<Origin<'a>> {
+fn origins<'a>(
+    context: &CheckContext<'a>,
+    module: &Module,
+    provider: &Block,
+) -> Vec<SettingOrigin<'a>> {
     let blocks = provider
         .blocks
         .iter()
@@ -154,7 +161,7 @@ fn origins<'a>(context: &Context<'a>, module: &Module, provider: &Block) -> Vec<
         }
         let words = reference.words();
         if let Some(origin) = origin(context, &path, &words, place) {
-            origins.push(Origin { guessed, ..origin });
+            origins.push(SettingOrigin { guessed, ..origin });
         } else if words.first() == Some(&"local") && context.written.file(reference.place).is_none()
         {
             origins.extend(guesses(
@@ -181,11 +188,11 @@ fn origins<'a>(context: &Context<'a>, module: &Module, provider: &Block) -> Vec<
 }
 
 fn origin<'a>(
-    context: &Context<'a>,
+    context: &CheckContext<'a>,
     path: &[String],
     words: &[&str],
-    place: Place,
-) -> Option<Origin<'a>> {
+    place: Span,
+) -> Option<SettingOrigin<'a>> {
     let (address, token) = match words {
         ["data", source, name, rest @ ..] => {
             let mut tokens = context
@@ -198,7 +205,7 @@ fn origin<'a>(
         [kind, name, ..] if kind.contains('_') => (format!("{kind}.{name}"), None),
         _ => return None,
     };
-    Some(Origin {
+    Some(SettingOrigin {
         address: qualify(path, &address),
         token,
         guessed: false,
@@ -209,11 +216,11 @@ fn origin<'a>(
 /// A plan leaves out locals. One that a provider takes as its token most likely holds the token
 /// that the same module reads.
 fn guesses<'a>(
-    context: &Context<'a>,
+    context: &CheckContext<'a>,
     module: Option<&Module>,
     provider: &Block,
-    place: Place,
-) -> Option<Origin<'a>> {
+    place: Span,
+) -> Option<SettingOrigin<'a>> {
     let module = module?;
     let mut references = provider.attribute("token")?.references.iter();
     references.find(|reference| reference.words().first() == Some(&"local"))?;
@@ -224,7 +231,7 @@ fn guesses<'a>(
             &["data", data.label(0), data.label(1)],
             place,
         )?;
-        found.token.map(|_| Origin {
+        found.token.map(|_| SettingOrigin {
             guessed: true,
             ..found
         })
@@ -233,7 +240,7 @@ fn guesses<'a>(
 
 /// The expressions behind a reference made in the module at `path`, and the module they are in.
 fn definitions<'a>(
-    context: &Context<'a>,
+    context: &CheckContext<'a>,
     root: usize,
     mut path: Vec<String>,
     words: &[&str],

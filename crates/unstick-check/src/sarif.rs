@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Finding, Report, catalog};
+use super::{CheckReport, Finding, catalog};
 
-impl Report {
+impl CheckReport {
     /// The report as SARIF 2.1.0.
     pub fn to_sarif(&self) -> String {
         let rules = catalog().iter().map(|check| {

@@ -1,7 +1,7 @@
 //! Suppression by option and by comment.
 
 use super::Options;
-use super::configuration::{Block, Configuration, MARKER, Place, normalize};
+use super::configuration::{Block, MARKER, ModuleTree, Span, normalize};
 
 const MAX_COMMENT_LINES: usize = 200;
 
@@ -31,19 +31,14 @@ fn holds(path: &str, file: &str) -> bool {
 }
 
 /// Whether a comment on or just above `place`, or the header of one of `owners`, turns `check` off.
-pub fn by_comment(
-    configuration: &Configuration,
-    check: &str,
-    place: Place,
-    owners: &[&Block],
-) -> bool {
+pub fn by_comment(configuration: &ModuleTree, check: &str, place: Span, owners: &[&Block]) -> bool {
     let mut json_comments = owners.iter().filter_map(|block| block.text("//"));
     let mut places = owners.iter().map(|block| block.header).chain([place]);
     json_comments.any(|comment| names(comment, check))
         || places.any(|place| near(configuration, check, place))
 }
 
-fn near(configuration: &Configuration, check: &str, place: Place) -> bool {
+fn near(configuration: &ModuleTree, check: &str, place: Span) -> bool {
     let Some(file) = configuration
         .file(place)
         .filter(|file| file.has_marker && !file.is_json())

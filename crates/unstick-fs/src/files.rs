@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use unstick_check::{Configuration, Loader, MAX_FILE_BYTES};
+use unstick_check::{Loader, MAX_FILE_BYTES, ModuleTree};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::Error;
@@ -38,7 +38,7 @@ pub fn modules_beneath(
     };
     let entries = WalkDir::new(top).into_iter().filter_entry(is_wanted);
     entries.filter_map(|entry| match entry.map(DirEntry::into_path) {
-        Ok(path) if Configuration::reads(&portable(&path)) && path.is_file() => {
+        Ok(path) if ModuleTree::reads(&portable(&path)) && path.is_file() => {
             Some(Ok(path.parent()?.to_owned()))
         }
         Ok(_) => None,
@@ -47,7 +47,7 @@ pub fn modules_beneath(
 }
 
 /// Reads the modules in `roots`, and the local modules that they call.
-pub fn load_modules(roots: &[PathBuf]) -> Result<Configuration, Error> {
+pub fn load_modules(roots: &[PathBuf]) -> Result<ModuleTree, Error> {
     let mut loader = Loader::new(roots.iter().map(|root| portable(root)));
     while let Some(directory) = loader.wanted() {
         loader.supply(module_files(Path::new(directory))?)?;
@@ -65,7 +65,7 @@ fn module_files(directory: &Path) -> Result<Vec<(String, String)>, Error> {
     for entry in entries {
         let path = entry.map_err(Error::reading(directory))?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if Configuration::reads(&name) && path.is_file() {
+        if ModuleTree::reads(&name) && path.is_file() {
             files.push((name.to_string(), read_text(&path)?));
         }
     }

@@ -1,6 +1,6 @@
 //! The only library of unstick that reads and writes the disk. The command and Python share it.
 //!
-//! [`Setup`] is the `unstick.toml` that applies in a directory, with its rule packs. A [`Project`]
+//! [`LoadedConfig`] is the `unstick.toml` that applies in a directory, with its rule packs. A [`Project`]
 //! is some root modules under one setup, and can be loaded, checked and fixed. [`open_plan`] and
 //! [`read_plan`] give the plan to check with it, and [`read_log`] finds the errors in a log. Every
 //! decision is made by `unstick-check` and `unstick-logs`.
@@ -14,5 +14,5 @@ mod streams;
 
 pub use error::Error;
 pub use project::Project;
-pub use setup::Setup;
-pub use streams::{PlanFile, open_plan, read_log, read_plan};
+pub use setup::LoadedConfig;
+pub use streams::{OpenedPlan, open_plan, read_log, read_plan};

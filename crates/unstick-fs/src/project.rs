@@ -5,12 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use unstick_check::{self as check, Configuration, Fix, FixNote, Input, Plan, Report};
+use unstick_check::{self as check, CheckReport, Fix, FixNote, Input, ModuleTree, PlanFacts};
 
 use crate::callers::decline_for_callers;
 use crate::error::Error;
 use crate::files::{load_modules, modules_beneath, portable, replace};
-use crate::setup::Setup;
+use crate::setup::LoadedConfig;
 
 /// What to check, and the settings to check it under.
 pub struct Project {
@@ -19,7 +19,7 @@ pub struct Project {
     /// The directory whose `unstick.toml` applies, and in which a saved plan is shown.
     pub home: PathBuf,
     /// That file and the rule packs.
-    pub setup: Setup,
+    pub setup: LoadedConfig,
 }
 
 impl Project {
@@ -30,7 +30,7 @@ impl Project {
             [only] => only.clone(),
             _ => PathBuf::from("."),
         };
-        let mut setup = Setup::load(&home, packs)?;
+        let mut setup = LoadedConfig::load(&home, packs)?;
         if let Some(base) = &setup.config.directory {
             let spelled = Vec::from_iter(roots.iter().map(|root| portable(root)));
             let real_path = |path: &str| fs::canonicalize(path).ok().map(|it| portable(&it));
@@ -59,12 +59,12 @@ impl Project {
     }
 
     /// Reads the roots and the local modules that they call.
-    pub fn configuration(&self) -> Result<Configuration, Error> {
+    pub fn configuration(&self) -> Result<ModuleTree, Error> {
         load_modules(&self.roots)
     }
 
     /// The same for a plan, which can be checked from a directory that has no configuration.
-    pub fn configuration_if_any(&self) -> Result<Option<Configuration>, Error> {
+    pub fn configuration_if_any(&self) -> Result<Option<ModuleTree>, Error> {
         match self.configuration() {
             Err(Error::Check(check::Error::NoFiles(_))) => Ok(None),
             loaded => loaded.map(Some),
@@ -74,9 +74,9 @@ impl Project {
     /// Runs every check.
     pub fn check(
         &self,
-        configuration: Option<&Configuration>,
-        plan: Option<&Plan>,
-    ) -> Result<Report, Error> {
+        configuration: Option<&ModuleTree>,
+        plan: Option<&PlanFacts>,
+    ) -> Result<CheckReport, Error> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).ok();
         let now = now.and_then(|now| now.as_secs().try_into().ok());
         let input = Input {
@@ -124,7 +124,7 @@ fn directories(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     for path in paths {
         if fs::metadata(path).map_err(Error::reading(path))?.is_dir() {
             directories.insert(path.clone());
-        } else if Configuration::reads(&portable(path)) {
+        } else if ModuleTree::reads(&portable(path)) {
             directories.extend(Path::new(".").join(path).parent().map(Path::to_owned));
         } else {
             return Err(Error::NotAModule(path.clone()));

@@ -10,14 +10,14 @@ use crate::error::Error;
 use crate::files::read_text;
 
 /// What every command works with.
-pub struct Setup {
+pub struct LoadedConfig {
     /// The contents of `unstick.toml`, or the defaults if there is none.
     pub config: Config,
     /// The built-in rules, with the user's packs laid over them.
     pub rules: Rules,
 }
 
-impl Setup {
+impl LoadedConfig {
     /// Loads the `unstick.toml` that applies in `directory`, the packs that it names, and `packs`.
     pub fn load(directory: &Path, packs: &[PathBuf]) -> Result<Self, Error> {
         let mut config = Config::default();

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use unstick_check::{Plan, PlanReader};
+use unstick_check::{PlanFacts, PlanFactsReader};
 use unstick_core::Rules;
 use unstick_logs::{LogFinding, LogReader};
 
@@ -15,15 +15,15 @@ const CHUNK: usize = 128 << 10;
 const THE_PLAN: &str = "the plan";
 
 /// What a file that was given as a plan turned out to be.
-pub enum PlanFile {
+pub enum OpenedPlan {
     /// The output of `show -json`.
-    Json(Box<Plan>),
+    Json(Box<PlanFacts>),
     /// A saved plan, which only the engine can read.
     Saved,
 }
 
 /// Reads the plan at `path`, if it is JSON.
-pub fn open_plan(path: &Path, rules: &Rules) -> Result<PlanFile, Error> {
+pub fn open_plan(path: &Path, rules: &Rules) -> Result<OpenedPlan, Error> {
     let unreadable = |cause| Error::Read(THE_PLAN.to_owned(), cause);
     let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
     if file
@@ -31,14 +31,14 @@ pub fn open_plan(path: &Path, rules: &Rules) -> Result<PlanFile, Error> {
         .map_err(unreadable)?
         .starts_with(b"PK\x03\x04")
     {
-        return Ok(PlanFile::Saved);
+        return Ok(OpenedPlan::Saved);
     }
-    Ok(PlanFile::Json(Box::new(read_plan(file, rules)?)))
+    Ok(OpenedPlan::Json(Box::new(read_plan(file, rules)?)))
 }
 
 /// Reads the output of `show -json`.
-pub fn read_plan(input: impl Read, rules: &Rules) -> Result<Plan, Error> {
-    let mut reader = PlanReader::new(rules);
+pub fn read_plan(input: impl Read, rules: &Rules) -> Result<PlanFacts, Error> {
+    let mut reader = PlanFactsReader::new(rules);
     each_chunk(input, THE_PLAN, |chunk| Ok(reader.push(chunk)?))?;
     Ok(reader.finish()?)
 }

@@ -1,52 +1,10 @@
 //! Blocks as the checks see them, whether they came from HCL, from JSON or from a plan.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use crate::Expression;
-
-/// A stretch of one of a configuration's files.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Place {
-    /// The file's index, as it was given to the parser.
-    pub file: usize,
-    /// The offset of the first byte.
-    pub start: usize,
-    /// The offset after the last byte.
-    pub end: usize,
-}
-
-impl Place {
-    /// A range of the file with the index `file`.
-    pub fn new(file: usize, Range { start, end }: Range<usize>) -> Self {
-        Self { file, start, end }
-    }
-}
-
-/// The default is in no file, like everything that comes from a plan.
-impl Default for Place {
-    fn default() -> Self {
-        Self::new(usize::MAX, 0..0)
-    }
-}
-
-/// A reference such as `aws_subnet.a[0].id`, without its indexes.
-#[derive(Debug, Clone)]
-pub struct Reference {
-    /// Its names, in order.
-    pub parts: Vec<String>,
-    /// Where it is written.
-    pub place: Place,
-}
-
-impl Reference {
-    /// Its names, for matching against a pattern.
-    pub fn words(&self) -> Vec<&str> {
-        self.parts.iter().map(String::as_str).collect()
-    }
-}
+use crate::{Expression, Reference, Span};
 
 /// An argument: `name = value`.
 #[derive(Debug, Default)]
@@ -54,9 +12,9 @@ pub struct Attribute {
     /// What stands before the `=`.
     pub name: String,
     /// The name and the value.
-    pub place: Place,
+    pub place: Span,
     /// The value alone.
-    pub value: Place,
+    pub value: Span,
     /// The value if it is a literal, or the literal strings in it; else null.
     pub literal: Value,
     /// What the value refers to.
@@ -72,7 +30,7 @@ impl Attribute {
     }
 
     /// The references in `part` of its value.
-    pub fn references_in(&self, part: Place) -> impl Iterator<Item = &Reference> {
+    pub fn references_in(&self, part: Span) -> impl Iterator<Item = &Reference> {
         let all = self.references.iter();
         all.filter(move |r| part == self.value || (part.start..part.end).contains(&r.place.start))
     }
@@ -86,9 +44,9 @@ pub struct Block {
     /// The words between that and the body.
     pub labels: Vec<String>,
     /// The kind and the labels.
-    pub header: Place,
+    pub header: Span,
     /// The header and the body.
-    pub whole: Place,
+    pub whole: Span,
     /// Its own arguments.
     pub attributes: Vec<Attribute>,
     /// The blocks directly within it.

@@ -1,7 +1,7 @@
 //! Blocks and attributes.
 
 use crate::cursor::{Cursor, SyntaxError, check_labels};
-use crate::{Attribute, Block, Place};
+use crate::{Attribute, Block, Span};
 
 impl Cursor<'_> {
     pub fn file(&mut self, file: usize) -> Result<Vec<Block>, SyntaxError> {
@@ -44,10 +44,10 @@ impl Cursor<'_> {
         let value = self.expression()?;
         Ok(Attribute {
             name,
-            place: Place::new(file, start..self.at),
+            place: Span::new(file, start..self.at),
             literal: value.literal(),
             references: value.references(file),
-            value: Place::new(file, value.span),
+            value: Span::new(file, value.span),
             ..Attribute::default()
         })
     }
@@ -61,7 +61,7 @@ impl Cursor<'_> {
             block.labels.push(self.label()?);
         }
         check_labels(&block.labels, self.text, start)?;
-        block.header = Place::new(file, start..self.at);
+        block.header = Span::new(file, start..self.at);
         self.take(1);
         if self.eat("\n") {
             self.lines(file, &mut block)?;
@@ -74,7 +74,7 @@ impl Cursor<'_> {
             return Err(self.fault(start, "a `}` to close this block"));
         }
         self.require("}")?;
-        block.whole = Place::new(file, start..self.at);
+        block.whole = Span::new(file, start..self.at);
         Ok(block)
     }
 

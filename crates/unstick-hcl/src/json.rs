@@ -6,7 +6,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Attribute, Block, Place, Reference};
+use super::{Attribute, Block, Reference, Span};
 use crate::SyntaxError;
 
 /// How many labels a block of `kind` has within `parent`, for the blocks that the checks read.
@@ -42,9 +42,9 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn place(&self, raw: &str) -> Place {
+    fn place(&self, raw: &str) -> Span {
         let start = raw.as_ptr().addr() - self.text.as_ptr().addr();
-        Place::new(self.file, start..start + raw.len())
+        Span::new(self.file, start..start + raw.len())
     }
 
     fn fill(&self, block: &mut Block, body: &'a str) -> Result<(), SyntaxError> {
@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
         kind: &str,
         labels: &[String],
         missing: usize,
-        header: Place,
+        header: Span,
         value: &'a str,
         into: &mut Vec<Block>,
     ) -> Result<(), SyntaxError> {

@@ -14,7 +14,7 @@ pub enum End<'a> {
 
 /// What a run of parts stopped at.
 #[derive(PartialEq, Eq)]
-enum Stop<'a> {
+enum Terminator<'a> {
     End,
     Directive(&'a str),
 }
@@ -40,7 +40,7 @@ impl<'a> Cursor<'a> {
     /// Reads the rest of the template that opened at `start`.
     pub fn template(&mut self, start: usize, end: End<'a>) -> Result<Expression, SyntaxError> {
         let mut parts = Vec::new();
-        if self.parts(start, end, &mut parts)? != Stop::End {
+        if self.parts(start, end, &mut parts)? != Terminator::End {
             return self.expected("an `if` or `for` before this directive");
         }
         let kind = match parts.as_mut_slice() {
@@ -60,14 +60,14 @@ impl<'a> Cursor<'a> {
         opened: usize,
         end: End<'a>,
         into: &mut Vec<Expression>,
-    ) -> Result<Stop<'a>, SyntaxError> {
+    ) -> Result<Terminator<'a>, SyntaxError> {
         loop {
             let (start, mut text) = (self.at, String::new());
             let is_over = self.literal(end, &mut text);
             let is_over = is_over.map_err(|what| self.fault(opened, what))?;
             into.push(self.since(start, ExpressionKind::Text(text)));
             if is_over {
-                return Ok(Stop::End);
+                return Ok(Terminator::End);
             }
             let (start, is_directive) = (self.at, self.rest().starts_with('%'));
             self.at += 2 + usize::from(self.rest().get(2..3) == Some("~"));
@@ -84,7 +84,7 @@ impl<'a> Cursor<'a> {
                     let (collection, names) = self.braced(Self::loop_head)?;
                     guarded(collection, names, self.governed(opened, end, "endfor")?)
                 }
-                other => return self.braced(|_| Ok(Stop::Directive(other))),
+                other => return self.braced(|_| Ok(Terminator::Directive(other))),
             };
             into.push(self.since(start, kind));
         }
@@ -112,10 +112,10 @@ impl<'a> Cursor<'a> {
         self.nested(|cursor| {
             let (start, mut parts) = (cursor.at, Vec::new());
             let mut stop = cursor.parts(opened, end, &mut parts)?;
-            if closer == "endif" && stop == Stop::Directive("else") {
+            if closer == "endif" && stop == Terminator::Directive("else") {
                 stop = cursor.parts(opened, end, &mut parts)?;
             }
-            if stop != Stop::Directive(closer) {
+            if stop != Terminator::Directive(closer) {
                 return Err(cursor.fault(start, &format!("`%{{{closer}}}`")));
             }
             Ok(vec![cursor.since(start, ExpressionKind::Template(parts))])

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::{Place, Reference};
+use crate::{Reference, Span};
 
 /// A node of an expression.
 #[derive(Debug)]
@@ -164,7 +164,7 @@ impl Expression {
         match &self.kind {
             ExpressionKind::Reference(root, _) if !bound.contains(&root) => found.push(Reference {
                 parts: self.words().into_iter().map(str::to_owned).collect(),
-                place: Place::new(file, self.span.clone()),
+                place: Span::new(file, self.span.clone()),
             }),
             ExpressionKind::Guarded { head, names, rest } => {
                 head.collect(file, bound, found);

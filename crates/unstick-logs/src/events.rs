@@ -9,7 +9,7 @@ use unstick_core::Op;
 /// The fields of all three; each uses its own few.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Event<'a> {
+pub(super) struct JsonEvent<'a> {
     #[serde(borrow, rename = "@message")]
     pub message: Cow<'a, str>,
     #[serde(borrow, rename = "@level")]
@@ -31,7 +31,7 @@ pub(super) struct Event<'a> {
     pub unit: Cow<'a, str>,
 }
 
-impl Event<'_> {
+impl JsonEvent<'_> {
     /// Whether a tool's run printed this, as opposed to its being an API's response.
     pub fn is_known(&self) -> bool {
         !self.severity.is_empty() || self.diagnostics.is_some() || self.sequence.is_some()

@@ -4,7 +4,7 @@ use unstick_core::Failure;
 
 use super::diagnostic::is_excerpt;
 use super::prefix::{Level, Line};
-use super::signs::{self, Sign};
+use super::signs::{self, Sign, Style};
 
 /// Of a longer error, this much of the start and of the end is kept.
 const KEPT_AT_EACH_END: usize = 8 << 10;
@@ -17,24 +17,6 @@ const CHAINS: [&str; 2] = [
     "During handling of the above exception",
     "The above exception was the direct cause",
 ];
-
-/// How an error is laid out.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Style {
-    /// In Terraform's box, or as exactly delimited.
-    Boxed,
-    /// `Error: …` and the paragraphs after it.
-    #[default]
-    Plain,
-    /// A `* …` item of a list of errors.
-    Bullet,
-    /// A Python traceback, with those chained to it.
-    Traceback,
-    /// A line that looks like an error, but of a sort that healthy programs also print.
-    Logged,
-    /// An early copy of an error that is normally printed again.
-    Aside,
-}
 
 /// What a line is to the open error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -110,7 +110,7 @@ const PLAN_KEYS: [&str; 7] = [
 
 /// What the lines so far show of the input, apart from its errors.
 #[derive(Debug, Default)]
-pub(super) struct Evidence {
+pub(super) struct InputSigns {
     has_text: bool,
     /// It has lines that only a running tool prints.
     has_progress: bool,
@@ -126,7 +126,7 @@ pub(super) struct Evidence {
     has_plan_json: bool,
 }
 
-impl Evidence {
+impl InputSigns {
     pub fn note_line(&mut self, line: &Line, sign: Sign) {
         let body = line.text.trim_ascii_start();
         self.is_stamped |= self.has_text && !line.stamp.is_empty();

@@ -7,7 +7,7 @@
 //! [`LogReader`] is a scanner for input that a person chose, and answers [`NotALog`] where that is
 //! something else. [`LogGroups`] gathers the repeats of one error into a [`LogGroup`].
 
-mod context;
+mod calls;
 mod diagnostic;
 mod events;
 mod frame;
@@ -18,8 +18,8 @@ mod paste;
 mod prefix;
 mod report;
 mod signs;
-mod stream;
-mod streams;
+mod unit;
+mod units;
 
 use serde::Serialize;
 use unstick_core::{Diagnosis, Op, Rules};
@@ -29,8 +29,8 @@ pub use input::NotALog;
 
 use input::Head;
 use lines::Lines;
-use report::Reporter;
-use streams::Streams;
+use report::Findings;
+use units::Units;
 
 /// One error in a log, and what it means.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -86,11 +86,11 @@ impl LogReader {
     /// Ends the log, and returns the errors that were still open. If there have been none at all,
     /// the input was recognised as a log.
     pub fn finish(self) -> Result<Vec<LogFinding>, NotALog> {
-        let reporter = self.scanner.end();
-        if self.head.is_binary() && !reporter.has_clear_error() {
+        let findings = self.scanner.end();
+        if self.head.is_binary() && !findings.has_clear_error() {
             return Err(NotALog::Binary);
         }
-        reporter.finish()
+        findings.finish()
     }
 }
 
@@ -98,7 +98,7 @@ impl LogReader {
 #[derive(Debug)]
 pub struct Scanner {
     lines: Lines,
-    streams: Streams,
+    units: Units,
 }
 
 impl Scanner {
@@ -106,15 +106,15 @@ impl Scanner {
     pub fn new(rules: &Rules, op: Option<Op>) -> Self {
         Self {
             lines: Lines::default(),
-            streams: Streams::new(Reporter::new(rules.clone(), op)),
+            units: Units::new(Findings::new(rules.clone(), op)),
         }
     }
 
     /// Reads the next piece of the log, and returns the errors that it completes.
     pub fn feed(&mut self, chunk: &[u8]) -> Vec<LogFinding> {
-        let streams = &mut self.streams;
-        self.lines.feed(chunk, |n, text| streams.read(n, text));
-        streams.take()
+        let units = &mut self.units;
+        self.lines.feed(chunk, |n, text| units.read(n, text));
+        units.take()
     }
 
     /// Ends the log, and returns the errors that were still open.
@@ -122,9 +122,9 @@ impl Scanner {
         self.end().finish().unwrap_or_default()
     }
 
-    fn end(mut self) -> Reporter {
-        let streams = &mut self.streams;
-        self.lines.finish(|n, text| streams.read(n, text));
-        self.streams.finish()
+    fn end(mut self) -> Findings {
+        let units = &mut self.units;
+        self.lines.finish(|n, text| units.read(n, text));
+        self.units.finish()
     }
 }

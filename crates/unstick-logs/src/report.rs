@@ -6,12 +6,13 @@ use std::hash::{DefaultHasher, Hasher};
 use unstick_core::{Action, Diagnosis, Effect, Failure, Kind, Op, Rules};
 
 use super::LogFinding;
-use super::context::Context;
+use super::calls::OpenCalls;
 use super::diagnostic::Diagnostic;
-use super::frame::{Frame, Style};
-use super::input::{Evidence, NotALog};
+use super::frame::Frame;
+use super::input::{InputSigns, NotALog};
 use super::paste::Paste;
 use super::prefix::Line;
+use super::signs::Style;
 use unstick_core::secrets::redact;
 
 const LONGEST_MESSAGE: usize = 2000;
@@ -19,7 +20,7 @@ const MOST_DOUBTFUL: usize = 32;
 const MOST_REMEMBERED: usize = 4096;
 
 #[derive(Debug)]
-pub(super) struct Reporter {
+pub(super) struct Findings {
     rules: Rules,
     op: Option<Op>,
     ready: Vec<LogFinding>,
@@ -33,10 +34,10 @@ pub(super) struct Reporter {
     /// Terragrunt repeats errors at the end; these tell which are not new.
     remembered: BTreeSet<u64>,
     pub echoing: bool,
-    pub evidence: Evidence,
+    pub input: InputSigns,
 }
 
-impl Reporter {
+impl Findings {
     pub fn new(rules: Rules, op: Option<Op>) -> Self {
         Self {
             rules,
@@ -48,7 +49,7 @@ impl Reporter {
             paste: Some(Paste::default()),
             remembered: BTreeSet::new(),
             echoing: false,
-            evidence: Evidence::default(),
+            input: InputSigns::default(),
         }
     }
 
@@ -62,7 +63,7 @@ impl Reporter {
         };
         paste.push(line);
         if !paste.is_short()
-            && (self.evidence.is_log() || self.evidence.is_stamped || self.evidence.is_benign())
+            && (self.input.is_log() || self.input.is_stamped || self.input.is_benign())
         {
             self.paste = None;
         }
@@ -78,7 +79,7 @@ impl Reporter {
             .get_or_insert_with(|| (line.number, text.to_owned()));
     }
 
-    pub fn report(&mut self, frame: Frame, context: &mut Context, unit: &str) {
+    pub fn report(&mut self, frame: Frame, calls: &mut OpenCalls, unit: &str) {
         let Frame {
             style,
             line,
@@ -95,9 +96,9 @@ impl Reporter {
             return;
         }
         let (address, op) = match style {
-            Style::Logged | Style::Traceback => (context.subject.clone(), None),
-            Style::Aside => context.about(&parts),
-            _ => context.attribute(&parts),
+            Style::Logged | Style::Traceback => (calls.subject.clone(), None),
+            Style::Aside => calls.about(&parts),
+            _ => calls.attribute(&parts),
         };
         let placed = op.is_some() || parts.location.is_some() || parts.is_engines();
         if maybe_output && !placed {
@@ -181,12 +182,12 @@ impl Reporter {
         }
         let failed = self.consequence.is_some() || !self.doubtful.is_empty();
         let paste = self.paste.take();
-        let paste = paste.filter(|paste| !paste.text.is_empty() && !self.evidence.is_benign());
+        let paste = paste.filter(|paste| !paste.text.is_empty() && !self.input.is_benign());
         if let Some(paste) = paste {
             let found = self.whole(paste.first_line, paste.text.trim_end());
-            let is_log = self.evidence.is_log();
+            let is_log = self.input.is_log();
             let is_error = if found.diagnosis.kind == Kind::Unknown {
-                !failed && !is_log && !self.evidence.is_stamped && paste.has_an_errors_size()
+                !failed && !is_log && !self.input.is_stamped && paste.has_an_errors_size()
             } else {
                 failed || !is_log
             };
@@ -197,7 +198,7 @@ impl Reporter {
         match &self.consequence {
             _ if !self.doubtful.is_empty() => Ok(self.doubtful),
             Some((line, text)) => Ok(vec![self.whole(*line, text)]),
-            None => self.evidence.verdict().map(|()| Vec::new()),
+            None => self.input.verdict().map(|()| Vec::new()),
         }
     }
 }

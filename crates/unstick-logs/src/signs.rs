@@ -2,7 +2,6 @@
 
 use unstick_core::Op;
 
-use super::frame::Style;
 use super::prefix::{Level, Line};
 
 /// The edge of Terraform's box, also as people retype it, and as an encoding that lacks it leaves it.
@@ -37,6 +36,24 @@ const BARE_CONSEQUENCES: [&str; 5] = [
     "refresh failed",
     "Run failed",
 ];
+
+/// How an error is laid out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Style {
+    /// In Terraform's box, or as exactly delimited.
+    Boxed,
+    /// `Error: …` and the paragraphs after it.
+    #[default]
+    Plain,
+    /// A `* …` item of a list of errors.
+    Bullet,
+    /// A Python traceback, with those chained to it.
+    Traceback,
+    /// A line that looks like an error, but of a sort that healthy programs also print.
+    Logged,
+    /// An early copy of an error that is normally printed again.
+    Aside,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sign<'a> {

@@ -9,7 +9,7 @@ const PROVIDER_CRASH: &str = "terraform.provider-crash";
 
 /// From the most hopeful to the least: a run gets the worst of its errors' answers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Rerun {
+enum RerunOutlook {
     #[default]
     NoErrors,
     Helps,
@@ -32,7 +32,7 @@ pub(super) enum Import {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Advice {
-    rerun: Rerun,
+    rerun: RerunOutlook,
     refresh: bool,
     pub import: Import,
 }
@@ -64,14 +64,14 @@ impl Advice {
             && (finding.op == Some(Op::Delete) || found.action == Action::Refresh);
         let refresh = vanished || found.kind == Kind::StaleCredentials;
         let rerun = match found.kind {
-            _ if rule == STATE_NOT_SAVED => Rerun::Harmful,
-            Kind::Unknown => Rerun::Unknown,
-            _ if refresh || import == Import::IfItIsYours => Rerun::AfterSteps,
-            Kind::WaitTimeout | Kind::InUse => Rerun::AfterSteps,
-            _ if !found.healable => Rerun::Useless,
-            _ if import != Import::No => Rerun::AfterSteps,
-            Kind::Busy | Kind::Capacity => Rerun::AfterWaiting,
-            _ => Rerun::Helps,
+            _ if rule == STATE_NOT_SAVED => RerunOutlook::Harmful,
+            Kind::Unknown => RerunOutlook::Unknown,
+            _ if refresh || import == Import::IfItIsYours => RerunOutlook::AfterSteps,
+            Kind::WaitTimeout | Kind::InUse => RerunOutlook::AfterSteps,
+            _ if !found.healable => RerunOutlook::Useless,
+            _ if import != Import::No => RerunOutlook::AfterSteps,
+            Kind::Busy | Kind::Capacity => RerunOutlook::AfterWaiting,
+            _ => RerunOutlook::Helps,
         };
         Self {
             rerun,
@@ -82,7 +82,7 @@ impl Advice {
 
     /// An apply that fails without a word was cut off, perhaps in the middle of a create.
     pub fn at_end(mut self, applied: bool) -> Self {
-        if applied && self.rerun == Rerun::NoErrors {
+        if applied && self.rerun == RerunOutlook::NoErrors {
             self.import = Import::IfItWasMade;
         }
         self
@@ -98,12 +98,14 @@ impl Advice {
 
     pub fn rerun(self) -> &'static str {
         match self.rerun {
-            Rerun::Helps => "Yes.",
-            Rerun::AfterWaiting => "Yes, once the cloud is ready for it.",
-            Rerun::AfterSteps => "Only after the steps below.",
-            Rerun::NoErrors | Rerun::Unknown => "Unknown: unstick does not recognise the cause.",
-            Rerun::Useless => "No, not until the cause is fixed.",
-            Rerun::Harmful => {
+            RerunOutlook::Helps => "Yes.",
+            RerunOutlook::AfterWaiting => "Yes, once the cloud is ready for it.",
+            RerunOutlook::AfterSteps => "Only after the steps below.",
+            RerunOutlook::NoErrors | RerunOutlook::Unknown => {
+                "Unknown: unstick does not recognise the cause."
+            }
+            RerunOutlook::Useless => "No, not until the cause is fixed.",
+            RerunOutlook::Harmful => {
                 "No. Do not start one: the state was not saved, so it would repeat changes. Recover the errored state first."
             }
         }
@@ -111,21 +113,21 @@ impl Advice {
 
     pub fn refresh(self) -> &'static str {
         match self.rerun {
-            Rerun::Harmful => "No.",
+            RerunOutlook::Harmful => "No.",
             _ if self.refresh => "Yes: start a refresh-only run and apply it.",
-            Rerun::NoErrors | Rerun::Unknown => "Nothing shows a need.",
+            RerunOutlook::NoErrors | RerunOutlook::Unknown => "Nothing shows a need.",
             _ => "No.",
         }
     }
 
     pub fn import(self) -> &'static str {
         match (self.import, self.rerun) {
-            (_, Rerun::Harmful) => "Only what the recovered state lacks.",
+            (_, RerunOutlook::Harmful) => "Only what the recovered state lacks.",
             (Import::IfItIsYours, _) => "Yes, if what already exists is yours.",
             (Import::IfItWasMade, _) => {
                 "Possibly: a create may have made something that state lacks."
             }
-            (Import::No, Rerun::NoErrors | Rerun::Unknown) => "Nothing shows a need.",
+            (Import::No, RerunOutlook::NoErrors | RerunOutlook::Unknown) => "Nothing shows a need.",
             (Import::No, _) => "No.",
         }
     }

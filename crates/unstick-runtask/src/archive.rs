@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::iter::successors;
 
 use super::Error;
-use super::tar::Sink;
-use unstick_check::Configuration;
+use super::tar::ArchiveSink;
+use unstick_check::ModuleTree;
 use unstick_core::config::Config;
 
 const MOST_KEPT: usize = 16 << 20;
@@ -36,7 +36,7 @@ impl Archive {
         for entries in [&self.files, &self.links, &self.oversized] {
             let paths = entries.range(prefix.clone()..).map(|(path, _)| path);
             let names = paths.map_while(|path| path.strip_prefix(&prefix));
-            for name in names.filter(|name| !name.contains('/') && Configuration::reads(name)) {
+            for name in names.filter(|name| !name.contains('/') && ModuleTree::reads(name)) {
                 let text = self.read(&join(&directory, name))?;
                 found.extend(text.map(|text| (name.to_owned(), text.to_owned())));
             }
@@ -115,9 +115,9 @@ impl Archive {
     }
 }
 
-impl Sink for Archive {
+impl ArchiveSink for Archive {
     fn wants(&mut self, path: &str, size: usize) -> Result<bool, Error> {
-        let is_read = Configuration::reads(path) || path.rsplit('/').next() == Some(Config::FILE);
+        let is_read = ModuleTree::reads(path) || path.rsplit('/').next() == Some(Config::FILE);
         if !is_read || path.split('/').any(|part| part == ".terraform") {
             return Ok(false);
         } else if size > LARGEST_FILE {

@@ -3,7 +3,7 @@
 use super::markdown::{code, line, prose};
 use super::{Error, count};
 use serde_json::{Value, json};
-use unstick_check::{self as check, Finding, Report, Severity};
+use unstick_check::{self as check, CheckReport, Finding, Severity};
 
 const MOST_OUTCOMES: usize = 250;
 const LONGEST_MESSAGE: usize = 1000;
@@ -45,7 +45,7 @@ impl Callback {
     }
 
     pub(super) fn of(
-        report: &Report,
+        report: &CheckReport,
         fail_on: Severity,
         gap: Option<&Error>,
         takes_outcomes: bool,
@@ -104,7 +104,7 @@ impl Callback {
     }
 }
 
-fn summary(report: &Report, errors: usize) -> String {
+fn summary(report: &CheckReport, errors: usize) -> String {
     let warnings = count(report.findings.len() - errors, "warning");
     let mut text = format!("{} and {warnings} in ", count(errors, "error"));
     let resources = count(report.resources, "planned resource");

@@ -6,8 +6,8 @@ use unstick_core::Rules;
 
 use super::archive::{Archive, clean, parent};
 use super::tar::Tar;
-use super::{Callback, Error, Source, Task};
-use unstick_check::{self as check, Configuration, Input, Loader, Options, PlanReader, Severity};
+use super::{Callback, DownloadKind, Error, RunTask};
+use unstick_check::{self as check, Input, Loader, ModuleTree, Options, PlanFactsReader, Severity};
 use unstick_core::config::Config;
 
 /// The most bytes of a plan, or of an archive once it is decompressed.
@@ -48,7 +48,7 @@ enum Reading {
     Nothing,
     Archive(Tar, Archive),
     Modules(Archive, Loader),
-    Plan(Box<PlanReader>),
+    Plan(Box<PlanFactsReader>),
 }
 
 /// The checking of one task. For each download: [`begin`](Self::begin), [`push`](Self::push) until
@@ -65,21 +65,21 @@ pub struct Inspection {
     parsed: usize,
     is_large: bool,
     options: Options,
-    configuration: Option<Configuration>,
+    configuration: Option<ModuleTree>,
     /// Why the plan is checked without its configuration.
     gap: Option<Error>,
 }
 
 impl Inspection {
     /// Fails if the task cannot be checked at all.
-    pub fn new(task: &Task, policy: Policy, rules: &Rules) -> Result<Self, Error> {
+    pub fn new(task: &RunTask, policy: Policy, rules: &Rules) -> Result<Self, Error> {
         let mut downloads = task.downloads()?.iter();
         Ok(Self {
             rules: rules.clone(),
             policy,
             directory: clean(&task.directory),
             takes_outcomes: task.takes_outcomes,
-            has_plan: downloads.any(|(source, _)| *source == Source::Plan),
+            has_plan: downloads.any(|(source, _)| *source == DownloadKind::Plan),
             reading: Reading::Nothing,
             received: 0,
             parsed: 0,
@@ -91,11 +91,11 @@ impl Inspection {
     }
 
     /// Starts a download, or starts it again after it broke off.
-    pub fn begin(&mut self, source: Source) {
+    pub fn begin(&mut self, source: DownloadKind) {
         self.received = 0;
         self.reading = match source {
-            Source::Configuration => Reading::Archive(Tar::default(), Archive::default()),
-            Source::Plan => Reading::Plan(Box::new(PlanReader::new(&self.rules))),
+            DownloadKind::Configuration => Reading::Archive(Tar::default(), Archive::default()),
+            DownloadKind::Plan => Reading::Plan(Box::new(PlanFactsReader::new(&self.rules))),
         };
     }
 

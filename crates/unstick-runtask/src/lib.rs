@@ -1,6 +1,6 @@
 //! The decisions of an HCP Terraform run task, and of its comments on failed runs.
 //!
-//! A driver verifies a request's signature, reads it with [`Task::parse`], streams the downloads
+//! A driver verifies a request's signature, reads it with [`RunTask::parse`], streams the downloads
 //! that the task names into an [`Inspection`], and sends the resulting [`Callback`]. For a
 //! notification it goes from [`errored_run`] to [`FailedLog`], whose comment it posts unless
 //! [`Comments`] finds an earlier one.
@@ -22,7 +22,7 @@ pub use failed_log::FailedLog;
 pub use host::Host;
 pub use inspection::{Inspection, Policy};
 pub use notification::{Comments, errored_run};
-pub use task::{Source, Task};
+pub use task::{DownloadKind, RunTask};
 
 use serde_json::Value;
 

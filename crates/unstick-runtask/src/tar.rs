@@ -7,7 +7,7 @@ const BLOCK: usize = 512;
 const LONGEST_EXTENSION: usize = 64 << 10;
 
 /// Takes the entries of an archive.
-pub(super) trait Sink {
+pub(super) trait ArchiveSink {
     /// Whether to keep this file's contents.
     fn wants(&mut self, path: &str, size: usize) -> Result<bool, Error>;
     fn file(&mut self, path: &str, contents: &[u8]);
@@ -38,7 +38,7 @@ pub(super) struct Tar {
 }
 
 impl Tar {
-    pub fn push(&mut self, mut chunk: &[u8], sink: &mut impl Sink) -> Result<(), Error> {
+    pub fn push(&mut self, mut chunk: &[u8], sink: &mut impl ArchiveSink) -> Result<(), Error> {
         loop {
             let length = match self.part {
                 Part::End => return Ok(()),
@@ -65,7 +65,7 @@ impl Tar {
         }
     }
 
-    fn complete(&mut self, sink: &mut impl Sink) -> Result<(), Error> {
+    fn complete(&mut self, sink: &mut impl ArchiveSink) -> Result<(), Error> {
         let bytes = std::mem::take(&mut self.buffer);
         let contents = bytes.get(..self.size).unwrap_or_default();
         self.read = 0;
@@ -80,7 +80,7 @@ impl Tar {
         Ok(())
     }
 
-    fn open(&mut self, header: &[u8], sink: &mut impl Sink) -> Result<Part, Error> {
+    fn open(&mut self, header: &[u8], sink: &mut impl ArchiveSink) -> Result<Part, Error> {
         if header.iter().all(|&byte| byte == 0) {
             return Ok(Part::End);
         }

@@ -12,7 +12,7 @@ const PROBE_TOKEN: &str = "test-token";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum DownloadKind {
     /// The configuration version: a tar archive, once the driver has undone its gzip.
     Configuration,
     /// The plan, as JSON.
@@ -21,7 +21,7 @@ pub enum Source {
 
 /// One stage of one run, to be checked. It holds a token, so it is not `Debug`.
 #[derive(Clone)]
-pub struct Task {
+pub struct RunTask {
     /// Names the result; a redelivery has the same one.
     pub id: String,
     /// The run.
@@ -34,10 +34,10 @@ pub struct Task {
     pub callback_url: String,
     pub(super) directory: String,
     pub(super) takes_outcomes: bool,
-    downloads: Result<Vec<(Source, String)>, Error>,
+    downloads: Result<Vec<(DownloadKind, String)>, Error>,
 }
 
-impl Task {
+impl RunTask {
     /// Reads a request whose signature is good. `None` is the registration probe.
     ///
     /// This fails only if no callback is possible. Any other fault waits for [`Self::downloads`],
@@ -64,12 +64,12 @@ impl Task {
     }
 
     /// What to download, in order. The host owns every URL.
-    pub fn downloads(&self) -> Result<&[(Source, String)], Error> {
+    pub fn downloads(&self) -> Result<&[(DownloadKind, String)], Error> {
         self.downloads.as_deref().map_err(Error::clone)
     }
 }
 
-fn downloads(json: &Value, host: &Host) -> Result<Vec<(Source, String)>, Error> {
+fn downloads(json: &Value, host: &Host) -> Result<Vec<(DownloadKind, String)>, Error> {
     const CONFIGURATION: &str = "/configuration_version_download_url";
     if json.get("payload_version").and_then(Value::as_u64) != Some(1) {
         return Err(Error::new("payload_version is not 1"));
@@ -82,10 +82,16 @@ fn downloads(json: &Value, host: &Host) -> Result<Vec<(Source, String)>, Error> 
     };
     let mut downloads = Vec::new();
     if text_at(json, CONFIGURATION).is_some() {
-        downloads.push((Source::Configuration, owned_url(json, CONFIGURATION, host)?));
+        downloads.push((
+            DownloadKind::Configuration,
+            owned_url(json, CONFIGURATION, host)?,
+        ));
     }
     if needs_plan {
-        downloads.push((Source::Plan, owned_url(json, "/plan_json_api_url", host)?));
+        downloads.push((
+            DownloadKind::Plan,
+            owned_url(json, "/plan_json_api_url", host)?,
+        ));
     }
     Ok(downloads)
 }

@@ -8,7 +8,9 @@
 
 use serde_json::{Value, json};
 use unstick_core::Rules;
-use unstick_runtask::{Callback, Error, FailedLog, Host, Inspection, Policy, Source, Task};
+use unstick_runtask::{
+    Callback, DownloadKind, Error, FailedLog, Host, Inspection, Policy, RunTask,
+};
 
 const ILLEGAL: &str = r#"resource "terraform_data" "NAME" {
   provisioner "local-exec" {
@@ -85,13 +87,13 @@ fn inspect(archive: &[u8], directory: &str, chunk: usize) -> Result<Callback, Er
         "configuration_version_download_url": "https://tfe.example.com/download",
         "workspace_working_directory": directory,
     });
-    let task = Task::parse(
+    let task = RunTask::parse(
         request.to_string().as_bytes(),
         &Host::parse("tfe.example.com")?,
     )?;
     let policy = Policy::new(None, Vec::new())?;
     let mut inspection = Inspection::new(&task.unwrap(), policy, Rules::builtin())?;
-    inspection.begin(Source::Configuration);
+    inspection.begin(DownloadKind::Configuration);
     for piece in archive.chunks(chunk) {
         inspection.push(piece)?;
     }

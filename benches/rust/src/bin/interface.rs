@@ -4,7 +4,7 @@ use std::error::Error;
 use std::hint::black_box;
 
 use unstick_benches::seconds;
-use unstick_check::{Configuration, Input, Options, PlanReader, check};
+use unstick_check::{Input, ModuleTree, Options, PlanFactsReader, check};
 use unstick_core::operation::{Abilities, Event, Goal, Observation, Operation, Spec, Step};
 use unstick_core::{Failure, Intent, Op, Rules};
 use unstick_logs::explain;
@@ -50,9 +50,9 @@ fn delete(refusals: u32) -> Answer {
     }
 }
 
-fn findings(configuration: Option<&Configuration>, plan: Option<&str>) -> Answer {
+fn findings(configuration: Option<&ModuleTree>, plan: Option<&str>) -> Answer {
     let read = |text: &str| {
-        let mut reader = PlanReader::new(Rules::builtin());
+        let mut reader = PlanFactsReader::new(Rules::builtin());
         reader.push(text.as_bytes())?;
         reader.finish()
     };
@@ -81,7 +81,7 @@ fn run(feature: &str, text: &str) -> Answer {
         "explain" => explain(rules, text.as_bytes(), None)?.len().to_string(),
         "configuration" => {
             let files = [("main.tf".to_owned(), text.to_owned())];
-            findings(Some(&Configuration::from_files(".", files)?), None)?
+            findings(Some(&ModuleTree::from_files(".", files)?), None)?
         }
         "plan" => findings(None, Some(text))?,
         _ => return Err(format!("no feature {feature}").into()),

@@ -4,7 +4,7 @@
 use crate::Severity;
 use crate::collector::{Collector, Draft};
 use crate::configuration::{Block, Module, qualify};
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 use crate::fix::{self, illegal_references};
 
@@ -29,13 +29,18 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     for (module, block) in context.resource_blocks() {
         report(context, module, block, findings);
     }
 }
 
-fn report(context: &Context<'_>, module: &Module, block: &Block, findings: &mut Collector<'_>) {
+fn report(
+    context: &CheckContext<'_>,
+    module: &Module,
+    block: &Block,
+    findings: &mut Collector<'_>,
+) {
     let illegal = illegal_references(block);
     if illegal.is_empty() {
         return;

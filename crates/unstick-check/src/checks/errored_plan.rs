@@ -2,7 +2,7 @@
 
 use crate::Severity;
 use crate::collector::{Collector, Draft};
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 
 pub const CHECK: Check = Check {
@@ -18,7 +18,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     if context.plan.is_some_and(|plan| plan.errored) {
         findings.add(Draft {
             message: "Planning failed, so this plan is incomplete and cannot be applied.".into(),

@@ -2,7 +2,7 @@
 
 use crate::Severity;
 use crate::collector::{Collector, Draft};
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 use crate::providers;
 
@@ -28,7 +28,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     for provider in providers::of(context) {
         if let Some(used) = provider.token(context)
             && let Some(age) = used.expired_at_age

@@ -5,7 +5,7 @@ use unstick_core::check_facts::{HazardKind, Occasion};
 
 use crate::Severity;
 use crate::collector::Collector;
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 use crate::hazards;
 
@@ -31,7 +31,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     let kind = HazardKind::NameCollision;
     hazards::report(context, kind, findings);
     hazards::report_latent(

@@ -8,7 +8,7 @@ use unstick_hcl::without_keys;
 
 use crate::Severity;
 use crate::collector::Collector;
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 use crate::hazards;
 
@@ -31,7 +31,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     // Every instance of a subnet would get the same advice, so a block gets it once.
     let mut advised = BTreeSet::new();
     for (_, draft) in hazards::in_plan(context, HazardKind::OutsideDependents) {

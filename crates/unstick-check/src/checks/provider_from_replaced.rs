@@ -3,7 +3,7 @@
 
 use crate::Severity;
 use crate::collector::{Collector, Draft};
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 use crate::plan::ChangeAction;
 use crate::providers;
@@ -31,7 +31,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     for provider in providers::of(context) {
         let Some((origin, action)) = provider.removed_origin(context) else {
             continue;

@@ -5,9 +5,9 @@ use unstick_core::{Decision, Intent, Phase, Rules};
 
 use crate::Severity;
 use crate::collector::{Collector, Draft};
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
-use crate::plan::{Change, ChangeAction};
+use crate::plan::{ChangeAction, PlannedChange};
 
 pub const CHECK: Check = Check {
     id: "refused-state",
@@ -27,7 +27,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     for change in context.changes() {
         if let Some(draft) = refusal(change, context.rules) {
             findings.add(context.about(change, draft));
@@ -35,7 +35,7 @@ fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
     }
 }
 
-fn refusal(change: &Change, rules: &Rules) -> Option<Draft<'static>> {
+fn refusal(change: &PlannedChange, rules: &Rules) -> Option<Draft<'static>> {
     let state = change.state.as_deref()?;
     let intent = match change.action {
         ChangeAction::Update => Intent::Update,

@@ -4,7 +4,7 @@ use unstick_core::check_facts::HazardKind;
 
 use crate::Severity;
 use crate::collector::Collector;
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 use crate::hazards;
 
@@ -30,6 +30,6 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     hazards::report(context, HazardKind::ReplacedInUse, findings);
 }

@@ -4,7 +4,7 @@
 use crate::Severity;
 use crate::collector::{Collector, Draft};
 use crate::configuration::qualify;
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 
 pub const CHECK: Check = Check {
@@ -31,7 +31,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     for change in context.changes().filter(|change| change.tainted) {
         let block = context.block_of(change);
         if let Some(provisioner) = block.and_then(|block| block.destroy_provisioners().next()) {

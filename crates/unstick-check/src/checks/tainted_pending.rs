@@ -6,9 +6,9 @@ use unstick_core::{Intent, Phase, Rules};
 
 use crate::Severity;
 use crate::collector::{Collector, Draft};
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
-use crate::plan::Change;
+use crate::plan::PlannedChange;
 
 pub const CHECK: Check = Check {
     id: "tainted-pending",
@@ -29,7 +29,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     for change in context.changes().filter(|change| change.tainted) {
         if let Some(draft) = pending(change, context.rules) {
             findings.add(context.about(change, draft));
@@ -37,7 +37,7 @@ fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
     }
 }
 
-fn pending(change: &Change, rules: &Rules) -> Option<Draft<'static>> {
+fn pending(change: &PlannedChange, rules: &Rules) -> Option<Draft<'static>> {
     let why = if let Some(state) = &change.state {
         let verdict = rules.decide(&change.resource_type, state, Intent::Use);
         let sign = match verdict.phase {

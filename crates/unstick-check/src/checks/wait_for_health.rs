@@ -6,7 +6,7 @@ use unstick_core::{Intent, Phase};
 
 use crate::Severity;
 use crate::collector::Collector;
-use crate::context::Context;
+use crate::context::CheckContext;
 use crate::definition::{Check, Example, Needs};
 use crate::hazards;
 
@@ -34,7 +34,7 @@ resource "google_compute_instance_group_manager" "web" {
     run,
 };
 
-fn run(context: &Context<'_>, findings: &mut Collector<'_>) {
+fn run(context: &CheckContext<'_>, findings: &mut Collector<'_>) {
     let kind = HazardKind::WaitForHealth;
     for (change, mut draft) in hazards::in_plan(context, kind) {
         let verdict = |state| {

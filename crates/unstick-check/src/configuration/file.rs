@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::Place;
+use super::Span;
 use crate::Location;
 
 /// Starts a comment that turns a check off.
@@ -88,7 +88,7 @@ impl File {
         counts.get(stride).unwrap_or(&0) + bytes.get(stride * STRIDE..offset).map_or(0, count)
     }
 
-    pub fn locate(&self, place: Place) -> Location {
+    pub fn locate(&self, place: Span) -> Location {
         let position = |offset| {
             let line = self.line_of(offset);
             let column =

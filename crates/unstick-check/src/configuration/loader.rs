@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Block, Configuration, File, LOCK_FILE, Module};
+use super::{Block, File, LOCK_FILE, Module, ModuleTree};
 use crate::Error;
 use unstick_hcl::{self as hcl, SyntaxError, json};
 
@@ -15,7 +15,7 @@ const MAX_DECLARATIONS: usize = 256;
 /// Asks for the directories of a configuration, one at a time.
 #[derive(Debug, Default)]
 pub struct Loader {
-    configuration: Configuration,
+    configuration: ModuleTree,
     known: BTreeMap<String, usize>,
     /// The directories still to read, each with its module's index.
     queue: VecDeque<(String, usize)>,
@@ -47,7 +47,7 @@ impl Loader {
         };
         let files = files
             .into_iter()
-            .filter(|(name, _)| Configuration::reads(name));
+            .filter(|(name, _)| ModuleTree::reads(name));
         let ordered =
             BTreeMap::from_iter(files.map(|(name, text)| ((is_override(&name), name), text)));
         let slot = self.configuration.modules.get_mut(index);
@@ -91,7 +91,7 @@ impl Loader {
     }
 
     /// The configuration. Directories that were never supplied count as missing.
-    pub fn finish(mut self) -> Result<Configuration, Error> {
+    pub fn finish(mut self) -> Result<ModuleTree, Error> {
         while self.wanted().is_some() {
             self.supply([])?;
         }

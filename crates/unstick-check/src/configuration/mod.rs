@@ -10,7 +10,7 @@ pub(super) use file::{File, MARKER};
 pub(super) use loader::normalize;
 pub use loader::{Loader, MAX_FILE_BYTES};
 pub(super) use module::{Module, qualify};
-pub(crate) use unstick_hcl::{Attribute, Block, Place, Reference};
+pub(crate) use unstick_hcl::{Attribute, Block, Reference, Span};
 
 use super::Error;
 use unstick_hcl as hcl;
@@ -32,14 +32,14 @@ pub struct Provisioned {
 
 /// Modules, parsed.
 #[derive(Debug, Default)]
-pub struct Configuration {
+pub struct ModuleTree {
     pub(super) files: Vec<File>,
     /// The first is the first root.
     pub(super) modules: Vec<Module>,
     pub(super) missing: Vec<String>,
 }
 
-impl Configuration {
+impl ModuleTree {
     /// Whether a file of this name or path is part of a configuration.
     pub fn reads(path: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path);
@@ -97,17 +97,17 @@ impl Configuration {
         modules.flat_map(|module| module.blocks.iter().map(move |block| (module, block)))
     }
 
-    pub(super) fn file(&self, place: Place) -> Option<&File> {
+    pub(super) fn file(&self, place: Span) -> Option<&File> {
         self.files.get(place.file)
     }
 
-    pub(super) fn text(&self, place: Place) -> &str {
+    pub(super) fn text(&self, place: Span) -> &str {
         self.file(place)
             .map_or("", |file| file.slice(place.start, place.end))
     }
 
     /// The member of an object literal that `fields` name, or as near to it as can be told.
-    pub(super) fn member(&self, definition: &Attribute, fields: &[&str]) -> Place {
+    pub(super) fn member(&self, definition: &Attribute, fields: &[&str]) -> Span {
         let value = definition.value;
         let parse = || hcl::parse_expression(self.text(value)).ok().map(Box::new);
         let whole = fields
@@ -122,7 +122,7 @@ impl Configuration {
                 None => break,
             }
         }
-        Place::new(
+        Span::new(
             value.file,
             value.start + part.span.start..value.start + part.span.end,
         )

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::hoist::Inputs;
-use super::{Edit, Subject, splice, takes_keyword};
+use super::hoist::CompanionInputs;
+use super::{BlockToFix, Edit, splice, takes_keyword};
 use crate::configuration::{Block, File, qualify};
 use unstick_hcl as hcl;
 
@@ -31,7 +31,7 @@ const NULL_RESOURCE: Holder = Holder {
 };
 
 pub fn rewrite(
-    subject: Subject<'_>,
+    subject: BlockToFix<'_>,
     file: &File,
     taken: &mut BTreeSet<String>,
 ) -> Result<(Vec<Edit>, String), String> {
@@ -43,7 +43,7 @@ pub fn rewrite(
     } else {
         TERRAFORM_DATA
     };
-    let mut inputs = Inputs::new(subject, holder.input);
+    let mut inputs = CompanionInputs::new(subject, holder.input);
     let (mut edits, mut moved) = (Vec::new(), Vec::new());
     for (block, stays) in blocks_to_carry(resource) {
         let attributes = block.all_attributes().into_iter();
@@ -84,7 +84,7 @@ pub fn rewrite(
     Ok((edits, message))
 }
 
-fn check_preconditions(subject: Subject<'_>) -> Result<(), String> {
+fn check_preconditions(subject: BlockToFix<'_>) -> Result<(), String> {
     let (module, address, kind) = (
         subject.module,
         subject.block.address(),
@@ -143,7 +143,7 @@ fn lines_of(file: &File, resource: &Block, block: &Block) -> Range<usize> {
     next_line(previous.unwrap_or(resource.header.end))..next_line(block.whole.end)
 }
 
-fn free_name(subject: Subject<'_>, kind: &str, taken: &mut BTreeSet<String>) -> String {
+fn free_name(subject: BlockToFix<'_>, kind: &str, taken: &mut BTreeSet<String>) -> String {
     let mut name = format!("{}_destroy", subject.block.label(1));
     let is_declared = |name: &str| {
         let mut blocks = subject.module.declarations(&format!("{kind}.{name}"));
@@ -217,7 +217,7 @@ impl<'a> Layout<'a> {
 
     fn companion(
         &self,
-        subject: Subject<'_>,
+        subject: BlockToFix<'_>,
         [kind, name]: [&str; 2],
         arguments: String,
         moved: &[String],

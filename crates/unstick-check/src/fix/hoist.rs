@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::secrets::{self, Use};
-use super::{Edit, Subject, is_legal, splice};
+use super::{BlockToFix, Edit, is_legal, splice};
 use unstick_hcl::{self as hcl, Accessor, AccessorKind, Expression, ExpressionKind};
 
 /// How many locals deep a file read is followed, and how many values a companion may hold.
@@ -13,8 +13,8 @@ const MAX_INPUTS: usize = 1000;
 const MAX_NESTING: usize = 64;
 
 /// The values that the companion records.
-pub struct Inputs<'a> {
-    subject: Subject<'a>,
+pub struct CompanionInputs<'a> {
+    subject: BlockToFix<'a>,
     /// How a provisioner names the object that holds them.
     object: &'static str,
     /// Each key with its expression.
@@ -22,8 +22,8 @@ pub struct Inputs<'a> {
     inlined: usize,
 }
 
-impl<'a> Inputs<'a> {
-    pub fn new(subject: Subject<'a>, object: &'static str) -> Self {
+impl<'a> CompanionInputs<'a> {
+    pub fn new(subject: BlockToFix<'a>, object: &'static str) -> Self {
         Self {
             subject,
             object,
@@ -46,7 +46,7 @@ impl<'a> Inputs<'a> {
     fn rewrite_in(&mut self, scope: Scope, text: &str) -> Result<String, String> {
         let expression = hcl::parse_expression(text);
         let expression = expression.map_err(|_| "an expression cannot be moved")?;
-        let mut walk = Walk {
+        let mut walk = HoistWalk {
             inputs: self,
             text,
             bound: Vec::new(),
@@ -97,15 +97,15 @@ impl Scope {
     }
 }
 
-struct Walk<'w, 'a> {
-    inputs: &'w mut Inputs<'a>,
+struct HoistWalk<'w, 'a> {
+    inputs: &'w mut CompanionInputs<'a>,
     text: &'w str,
     /// The names that enclosing `for` expressions bind.
     bound: Vec<String>,
     edits: Vec<Edit>,
 }
 
-impl<'w> Walk<'w, '_> {
+impl<'w> HoistWalk<'w, '_> {
     fn visit(&mut self, node: &Expression, mut scope: Scope) -> Result<(), String> {
         scope.nesting += 1;
         if scope.nesting > MAX_NESTING {
@@ -267,7 +267,7 @@ impl<'w> Walk<'w, '_> {
 
     /// Writes out a local or data source that reads a file, so that only the path is recorded.
     fn inline(&mut self, words: &[&str], scope: Scope) -> Option<Result<String, String>> {
-        let Subject {
+        let BlockToFix {
             configuration,
             module,
             ..

@@ -15,7 +15,7 @@ use std::ops::Range;
 use serde::Serialize;
 use unstick_core::Rules;
 
-use super::configuration::{Block, Configuration, Module, Reference, qualify};
+use super::configuration::{Block, Module, ModuleTree, Reference, qualify};
 use super::{Options, suppress};
 
 /// The check whose findings are rewritten.
@@ -49,15 +49,15 @@ type Edit = (Range<usize>, String);
 
 /// A resource block to rewrite.
 #[derive(Clone, Copy)]
-struct Subject<'a> {
-    configuration: &'a Configuration,
+struct BlockToFix<'a> {
+    configuration: &'a ModuleTree,
     rules: &'a Rules,
     module: &'a Module,
     block: &'a Block,
 }
 
 /// Rewrites each illegal destroy-time provisioner that is not suppressed and has a safe rewrite.
-pub fn fix(configuration: &Configuration, rules: &Rules, options: &Options) -> Fix {
+pub fn fix(configuration: &ModuleTree, rules: &Rules, options: &Options) -> Fix {
     let mut fix = Fix::default();
     let mut edits = BTreeMap::<_, Vec<Edit>>::new();
     for module in &configuration.modules {
@@ -79,7 +79,7 @@ pub fn fix(configuration: &Configuration, rules: &Rules, options: &Options) -> F
             if !illegal_references(block).iter().any(is_reported) {
                 continue;
             }
-            let subject = Subject {
+            let subject = BlockToFix {
                 configuration,
                 rules,
                 module,
@@ -114,12 +114,12 @@ pub fn fix(configuration: &Configuration, rules: &Rules, options: &Options) -> F
 
 /// Why [`fix`] would decline `block`.
 pub(super) fn obstacle(
-    configuration: &Configuration,
+    configuration: &ModuleTree,
     rules: &Rules,
     module: &Module,
     block: &Block,
 ) -> Option<String> {
-    let subject = Subject {
+    let subject = BlockToFix {
         configuration,
         rules,
         module,
@@ -160,7 +160,7 @@ pub(super) fn illegal_references(resource: &Block) -> Vec<(&Block, &Reference)> 
     references.filter(|(_, r)| !is_legal(&r.words())).collect()
 }
 
-impl Subject<'_> {
+impl BlockToFix<'_> {
     /// The edits and what to tell the user, or a reason that follows "because".
     fn rewrite(self, taken: &mut BTreeSet<String>) -> Result<(Vec<Edit>, String), String> {
         let file = self.configuration.file(self.block.header);

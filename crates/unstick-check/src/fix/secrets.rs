@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 
 use unstick_core::secrets::{is_harmless_name, may_name_secret};
 
-use super::Subject;
-use crate::configuration::{Attribute, Block, Configuration, Module, Place};
+use super::BlockToFix;
+use crate::configuration::{Attribute, Block, Module, ModuleTree, Span};
 
 /// The functions whose first argument is a path and whose result is a file's content.
 const FILE_READERS: [&str; 3] = ["file", "filebase64", "templatefile"];
@@ -108,7 +108,7 @@ fn mentions_secret(text: &str) -> bool {
 
 /// Refuses the reference `words`, spelled `written`, if it may hold a secret.
 pub fn check(
-    subject: Subject<'_>,
+    subject: BlockToFix<'_>,
     words: &[&str],
     written: &str,
     purpose: Use,
@@ -140,7 +140,7 @@ pub fn check(
 
 /// Follows a reference back to everything that its value is made of.
 struct Trace<'a> {
-    subject: Subject<'a>,
+    subject: BlockToFix<'a>,
     by_name: bool,
     pending: Vec<(&'a Module, Vec<String>)>,
 }
@@ -149,7 +149,7 @@ struct Trace<'a> {
 type Reason = Cow<'static, str>;
 
 impl<'a> Trace<'a> {
-    fn new(subject: Subject<'a>, by_name: bool) -> Self {
+    fn new(subject: BlockToFix<'a>, by_name: bool) -> Self {
         Self {
             subject,
             by_name,
@@ -301,7 +301,7 @@ impl<'a> Trace<'a> {
     }
 
     /// Looks at the text of the part of `definition` that `fields` select, and returns its place.
-    fn inspect(&self, definition: &Attribute, fields: &[&str]) -> Result<Place, Reason> {
+    fn inspect(&self, definition: &Attribute, fields: &[&str]) -> Result<Span, Reason> {
         let configuration = self.subject.configuration;
         let part = configuration.member(definition, fields);
         let text = configuration.text(part);
@@ -330,7 +330,7 @@ fn has_login(text: &str) -> bool {
     })
 }
 
-fn callee<'a>(configuration: &'a Configuration, module: &Module, call: &str) -> Option<&'a Module> {
+fn callee<'a>(configuration: &'a ModuleTree, module: &Module, call: &str) -> Option<&'a Module> {
     let callee = configuration.modules.get(*module.calls.get(call)?)?;
     (!callee.blocks.is_empty()).then_some(callee)
 }

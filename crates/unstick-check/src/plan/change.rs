@@ -8,7 +8,7 @@ use serde_json::Value;
 use unstick_core::Rules;
 use unstick_core::check_facts::{Hazard, Occasion};
 
-use super::Plan;
+use super::PlanFacts;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ChangeAction {
@@ -42,7 +42,7 @@ impl ChangeAction {
 
 /// A hazard that a change's values match.
 #[derive(Debug)]
-pub struct Hit {
+pub struct HazardMatch {
     pub hazard: Arc<Hazard>,
     /// Whether it turns on a value that is not known until the apply.
     pub unsure: bool,
@@ -50,7 +50,7 @@ pub struct Hit {
 
 /// A change to a managed resource.
 #[derive(Debug)]
-pub struct Change {
+pub struct PlannedChange {
     /// Its place among the plan's changes, from 1.
     pub position: usize,
     pub address: String,
@@ -65,10 +65,10 @@ pub struct Change {
     pub state_is_secret: bool,
     /// For an update of a resource that has a state, whether it changes nothing but tags.
     pub only_tags: bool,
-    pub hits: Vec<Hit>,
+    pub hits: Vec<HazardMatch>,
 }
 
-impl Change {
+impl PlannedChange {
     /// The subject of a sentence about its `state`, which is left out if it is sensitive.
     pub fn state_phrase(&self, state: &str) -> String {
         if self.state_is_secret {
@@ -129,7 +129,7 @@ impl Interest {
 /// The entry being read. Terraform writes the type and actions first, which lets most values be
 /// skipped, but a plan that went through another tool may have its keys in any order.
 #[derive(Debug, Default)]
-pub struct Entry {
+pub struct ChangeEntry {
     pub address: String,
     pub provider: String,
     pub is_data: bool,
@@ -144,20 +144,20 @@ pub struct Entry {
 }
 
 #[derive(Debug)]
-pub struct Changes {
+pub struct PlannedChanges {
     rules: Rules,
     types: BTreeMap<String, usize>,
     interests: Vec<Interest>,
-    pub entry: Entry,
+    pub entry: ChangeEntry,
 }
 
-impl Changes {
+impl PlannedChanges {
     pub fn new(rules: &Rules) -> Self {
         Self {
             rules: rules.clone(),
             types: BTreeMap::new(),
             interests: Vec::new(),
-            entry: Entry::default(),
+            entry: ChangeEntry::default(),
         }
     }
 
@@ -213,7 +213,7 @@ impl Changes {
     }
 
     /// Adds the entry to `plan`, or returns nothing if it lacks an address, a type or actions.
-    pub fn close(&mut self, plan: &mut Plan) -> Option<()> {
+    pub fn close(&mut self, plan: &mut PlanFacts) -> Option<()> {
         let mut entry = std::mem::take(&mut self.entry);
         let interest = self.interests.get(entry.interest?)?;
         let action = entry.action.filter(|_| !entry.address.is_empty())?;
@@ -238,7 +238,7 @@ impl Changes {
         let mut state_attributes = interest.attributes.iter().take(interest.state_attributes);
         let hazards = interest.hazards.iter();
         let hazards = hazards.filter(|hazard| arises(hazard.on, action, entry.tainted));
-        plan.changes.push(Change {
+        plan.changes.push(PlannedChange {
             position: plan.changes.len() + 1,
             state: table.and_then(|t| t.state_in(&before)).map(str::to_owned),
             state_is_secret: state_attributes.any(|key| sensitive.get(key).is_some_and(is_marked)),
@@ -290,7 +290,7 @@ fn same(a: &Value, b: &Value) -> bool {
     a == b || is_unset(a) && is_unset(b)
 }
 
-fn hit(hazard: &Arc<Hazard>, before: &Value, after: &Value) -> Option<Hit> {
+fn hit(hazard: &Arc<Hazard>, before: &Value, after: &Value) -> Option<HazardMatch> {
     // A delete is sent with the recorded values, whatever the configuration says now.
     let planned = matches!(hazard.on, Occasion::Create | Occasion::Update);
     let values = if planned { after } else { before };
@@ -312,7 +312,7 @@ fn hit(hazard: &Arc<Hazard>, before: &Value, after: &Value) -> Option<Hit> {
         && !hazard.unless.iter().any(holds)
         && hazard.keeps.as_ref().is_none_or(kept)
         && spans_zones(hazard, after);
-    matched.then(|| Hit {
+    matched.then(|| HazardMatch {
         hazard: Arc::clone(hazard),
         unsure,
     })

@@ -10,24 +10,24 @@ mod scan;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-pub(super) use change::{Change, ChangeAction};
-pub use reader::PlanReader;
+pub(super) use change::{ChangeAction, PlannedChange};
+pub use reader::PlanFactsReader;
 
-use super::{Configuration, Provisioned};
+use super::{ModuleTree, Provisioned};
 use unstick_hcl::without_keys;
 
 /// What the checks need of a plan.
 #[derive(Debug, Default)]
-pub struct Plan {
+pub struct PlanFacts {
     /// Every change to a managed resource.
-    pub(super) changes: Vec<Change>,
+    pub(super) changes: Vec<PlannedChange>,
     pub(super) resources: usize,
     /// The types of the resources that exist and stay.
     pub(super) surviving: BTreeSet<String>,
     /// The data sources that are not read until the apply.
     pub(super) deferred: BTreeSet<String>,
     /// The plan's own account of the configuration, which has no locals, lines or `lifecycle`.
-    pub(super) outline: Configuration,
+    pub(super) outline: ModuleTree,
     /// The provider of each resource block whose type does not imply it.
     pub(super) provider_keys: BTreeMap<String, String>,
     /// When it was made, in seconds since the Unix epoch.
@@ -45,7 +45,7 @@ struct Effects {
     busy: BTreeSet<String>,
 }
 
-impl Plan {
+impl PlanFacts {
     /// The resources that have provisioners, in remote modules too.
     pub fn provisioned(&self) -> Vec<Provisioned> {
         self.outline.provisioned()

@@ -1,12 +1,12 @@
 //! Reads the plan's `configuration`: how providers, module calls and data sources are wired.
 
 use super::scan::Route;
-use super::{Plan, text, without_keys};
+use super::{PlanFacts, text, without_keys};
 use crate::configuration::{Attribute, Block, Module, Reference, qualify};
 
 /// A place within `configuration`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Node {
+pub enum OutlineNode {
     Configuration,
     Providers,
     Provider,
@@ -42,55 +42,62 @@ pub struct Outline {
 
 impl Outline {
     /// The node that `key` opens within `node`, or what else to do with its value.
-    pub fn route(&mut self, node: Node, key: &[u8]) -> Result<Node, Route> {
+    pub fn route(&mut self, node: OutlineNode, key: &[u8]) -> Result<OutlineNode, Route> {
         let is_data = || {
             self.drafts
                 .last()
                 .is_some_and(|d| d.address.starts_with("data."))
         };
         Ok(match (node, key) {
-            (Node::Configuration, b"provider_config") => Node::Providers,
-            (Node::Configuration, b"root_module") | (Node::Call, b"module") => Node::Module,
-            (Node::Providers, _) => Node::Provider,
-            (Node::Module, b"resources") => Node::Resources,
-            (Node::Module, b"module_calls") => Node::Calls,
-            (Node::Module, b"outputs") => Node::Outputs,
-            (Node::Resources, _) => Node::Resource,
-            (Node::Calls, _) => Node::Call,
-            (Node::Outputs, _) => Node::Output,
-            (Node::Resource, b"provisioners") => Node::Provisioners,
-            (Node::Provisioners, _) => Node::Provisioner,
-            (Node::Resource, b"expressions") if is_data() => Node::Arguments,
-            (Node::Provider | Node::Call, b"expressions") => Node::Arguments,
-            (Node::Provider, b"module_address" | b"version_constraint")
-            | (Node::Resource, b"address" | b"provider_config_key")
-            | (Node::Provisioner, b"type")
-            | (Node::Expression, b"references") => return Err(Route::Keep),
-            (Node::Expression, b"constant_value") => return Err(Route::Skip),
-            (Node::Arguments | Node::Expression, _) | (Node::Output, b"expression") => {
-                Node::Expression
+            (OutlineNode::Configuration, b"provider_config") => OutlineNode::Providers,
+            (OutlineNode::Configuration, b"root_module") | (OutlineNode::Call, b"module") => {
+                OutlineNode::Module
             }
+            (OutlineNode::Providers, _) => OutlineNode::Provider,
+            (OutlineNode::Module, b"resources") => OutlineNode::Resources,
+            (OutlineNode::Module, b"module_calls") => OutlineNode::Calls,
+            (OutlineNode::Module, b"outputs") => OutlineNode::Outputs,
+            (OutlineNode::Resources, _) => OutlineNode::Resource,
+            (OutlineNode::Calls, _) => OutlineNode::Call,
+            (OutlineNode::Outputs, _) => OutlineNode::Output,
+            (OutlineNode::Resource, b"provisioners") => OutlineNode::Provisioners,
+            (OutlineNode::Provisioners, _) => OutlineNode::Provisioner,
+            (OutlineNode::Resource, b"expressions") if is_data() => OutlineNode::Arguments,
+            (OutlineNode::Provider | OutlineNode::Call, b"expressions") => OutlineNode::Arguments,
+            (OutlineNode::Provider, b"module_address" | b"version_constraint")
+            | (OutlineNode::Resource, b"address" | b"provider_config_key")
+            | (OutlineNode::Provisioner, b"type")
+            | (OutlineNode::Expression, b"references") => return Err(Route::Keep),
+            (OutlineNode::Expression, b"constant_value") => return Err(Route::Skip),
+            (OutlineNode::Arguments | OutlineNode::Expression, _)
+            | (OutlineNode::Output, b"expression") => OutlineNode::Expression,
             _ => return Err(Route::Skip),
         })
     }
 
-    pub fn enter(&mut self, parent: Node, node: Node, key: &[u8], plan: &mut Plan) {
+    pub fn enter(
+        &mut self,
+        parent: OutlineNode,
+        node: OutlineNode,
+        key: &[u8],
+        plan: &mut PlanFacts,
+    ) {
         let key = String::from_utf8_lossy(key);
         let mut draft = OpenBlock::default();
         match (parent, node) {
-            (_, Node::Module) => return self.enter_module(plan),
-            (Node::Arguments, _) => return self.add_argument(&key),
-            (Node::Output, _) => return self.add_argument("value"),
-            (_, Node::Provider) => draft.provider_key = key.into_owned(),
-            (_, Node::Resource) => {}
-            (_, Node::Call) => draft.block = labelled("module", [&*key]),
-            (_, Node::Output) => draft.block = labelled("output", [&*key]),
+            (_, OutlineNode::Module) => return self.enter_module(plan),
+            (OutlineNode::Arguments, _) => return self.add_argument(&key),
+            (OutlineNode::Output, _) => return self.add_argument("value"),
+            (_, OutlineNode::Provider) => draft.provider_key = key.into_owned(),
+            (_, OutlineNode::Resource) => {}
+            (_, OutlineNode::Call) => draft.block = labelled("module", [&*key]),
+            (_, OutlineNode::Output) => draft.block = labelled("output", [&*key]),
             _ => return,
         }
         self.drafts.push(draft);
     }
 
-    fn enter_module(&mut self, plan: &mut Plan) {
+    fn enter_module(&mut self, plan: &mut PlanFacts) {
         let modules = &mut plan.outline.modules;
         let (index, mut path) = (modules.len(), Vec::new());
         let parent = self.modules.last().and_then(|&i| modules.get_mut(i));
@@ -128,12 +135,12 @@ impl Outline {
         }
     }
 
-    pub fn leave(&mut self, node: Node, plan: &mut Plan) {
+    pub fn leave(&mut self, node: OutlineNode, plan: &mut PlanFacts) {
         match node {
-            Node::Module => drop(self.modules.pop()),
-            Node::Provider => self.providers.extend(self.drafts.pop()),
-            Node::Configuration => self.place_providers(plan),
-            Node::Resource | Node::Call | Node::Output => {
+            OutlineNode::Module => drop(self.modules.pop()),
+            OutlineNode::Provider => self.providers.extend(self.drafts.pop()),
+            OutlineNode::Configuration => self.place_providers(plan),
+            OutlineNode::Resource | OutlineNode::Call | OutlineNode::Output => {
                 let index = self.modules.last().copied().unwrap_or_default();
                 if let Some(draft) = self.drafts.pop() {
                     add(draft, index, plan);
@@ -144,7 +151,7 @@ impl Outline {
     }
 
     /// The plan lists providers apart, under keys such as `module.a:aws.west`.
-    fn place_providers(&mut self, plan: &mut Plan) {
+    fn place_providers(&mut self, plan: &mut PlanFacts) {
         if plan.outline.modules.is_empty() {
             plan.outline.modules.push(Module::default());
         }
@@ -165,8 +172,8 @@ impl Outline {
     }
 }
 
-/// Adds a block to its module if a check or [`Plan::provisioned`] can ask for it.
-fn add(mut draft: OpenBlock, module: usize, plan: &mut Plan) {
+/// Adds a block to its module if a check or [`PlanFacts::provisioned`] can ask for it.
+fn add(mut draft: OpenBlock, module: usize, plan: &mut PlanFacts) {
     let Some(module) = plan.outline.modules.get_mut(module) else {
         return;
     };

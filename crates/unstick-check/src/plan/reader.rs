@@ -2,11 +2,11 @@
 
 use unstick_core::Rules;
 
-use super::change::{ChangeAction, Changes, Side};
+use super::change::{ChangeAction, PlannedChanges, Side};
 use super::margin::Margin;
 use super::outline::{self, Outline};
-use super::scan::{JsonScanner, Route, ScanError, Sink};
-use super::{Plan, text};
+use super::scan::{JsonScanner, JsonSink, Route, ScanError};
+use super::{PlanFacts, text};
 use crate::Error;
 
 const HEAD: usize = 4;
@@ -14,7 +14,7 @@ const HOW: &str = "give the output of `terraform show -json PLANFILE`";
 
 /// Reads the output of `show -json` from chunks of any size.
 #[derive(Debug)]
-pub struct PlanReader {
+pub struct PlanFactsReader {
     scanner: JsonScanner,
     builder: Builder,
     /// The first bytes, by which other formats are known.
@@ -23,15 +23,15 @@ pub struct PlanReader {
     below: Margin,
 }
 
-impl PlanReader {
+impl PlanFactsReader {
     /// A reader that keeps what `rules` need.
     pub fn new(rules: &Rules) -> Self {
         let builder = Builder {
-            plan: Plan::default(),
+            plan: PlanFacts::default(),
             path: Vec::new(),
-            changes: Changes::new(rules),
+            changes: PlannedChanges::new(rules),
             outline: Outline::default(),
-            seen: Seen::Nothing,
+            seen: InputKind::Nothing,
             fault: None,
         };
         Self {
@@ -58,21 +58,21 @@ impl PlanReader {
     }
 
     /// The plan, once every byte is in.
-    pub fn finish(mut self) -> Result<Plan, Error> {
+    pub fn finish(mut self) -> Result<PlanFacts, Error> {
         if self.head.len() < HEAD {
             self.scan_head()?;
         }
         self.scan(&[])?;
         let message = match (self.builder.seen, self.scanner.is_complete()) {
-            (Seen::Plan, true) => return Ok(self.builder.plan),
-            (Seen::Nothing, _) if self.above.is_blank() => format!("the plan is empty; {HOW}"),
-            (Seen::Nothing, _) => self.not_json(),
+            (InputKind::Plan, true) => return Ok(self.builder.plan),
+            (InputKind::Nothing, _) if self.above.is_blank() => format!("the plan is empty; {HOW}"),
+            (InputKind::Nothing, _) => self.not_json(),
             (_, false) => format!(
                 "the plan is truncated: it ends after {} bytes, in the middle of its JSON",
                 self.scanner.offset
             ),
-            (Seen::Version, true) => format!("this shows a state, not a plan; {HOW}"),
-            (Seen::Json, true) => format!("this JSON is not a Terraform plan; {HOW}"),
+            (InputKind::Version, true) => format!("this shows a state, not a plan; {HOW}"),
+            (InputKind::Json, true) => format!("this JSON is not a Terraform plan; {HOW}"),
         };
         Err(Error::Plan(message))
     }
@@ -103,7 +103,7 @@ impl PlanReader {
     }
 
     fn scan_between_margins(&mut self, mut bytes: &[u8]) -> Result<(), String> {
-        if self.builder.seen == Seen::Nothing {
+        if self.builder.seen == InputKind::Nothing {
             match self.above.skip(bytes) {
                 Some(json) => bytes = json,
                 None if self.above.is_full() => return Err(self.not_json()),
@@ -113,7 +113,7 @@ impl PlanReader {
         let rest = self.scanner.push(bytes, &mut self.builder);
         let rest = rest.map_err(|fault| match fault {
             ScanError::Unexpected(_)
-                if self.builder.seen == Seen::Json && !self.above.is_blank() =>
+                if self.builder.seen == InputKind::Json && !self.above.is_blank() =>
             {
                 self.not_json()
             }
@@ -137,7 +137,7 @@ impl PlanReader {
 
 /// The strongest sign so far of what the input is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Seen {
+enum InputKind {
     Nothing,
     Json,
     Version,
@@ -145,22 +145,22 @@ enum Seen {
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Node {
+enum PlanNode {
     Root,
     Changes,
     Entry,
     Change,
     Values(Side),
-    Outline(outline::Node),
+    Outline(outline::OutlineNode),
 }
 
 #[derive(Debug)]
 struct Builder {
-    plan: Plan,
-    path: Vec<Node>,
-    changes: Changes,
+    plan: PlanFacts,
+    path: Vec<PlanNode>,
+    changes: PlannedChanges,
     outline: Outline,
-    seen: Seen,
+    seen: InputKind,
     fault: Option<String>,
 }
 
@@ -169,53 +169,53 @@ impl Builder {
         self.fault.get_or_insert(format!("this is {what}; {HOW}"));
     }
 
-    fn route_root(&mut self, key: &[u8], first: u8) -> Result<Node, Route> {
+    fn route_root(&mut self, key: &[u8], first: u8) -> Result<PlanNode, Route> {
         match key {
-            b"resource_changes" | b"planned_values" => self.seen = Seen::Plan,
-            b"format_version" => self.seen = self.seen.max(Seen::Version),
+            b"resource_changes" | b"planned_values" => self.seen = InputKind::Plan,
+            b"format_version" => self.seen = self.seen.max(InputKind::Version),
             b"lineage" | b"serial" => self.refuse("a state file, not a plan"),
             b"encrypted_data" => self.refuse("an encrypted plan or state"),
             b"@level" | b"@message" => self.refuse("the log of `plan -json`, not a plan"),
             _ => {}
         }
         match (key, first) {
-            (b"resource_changes", b'[') => Ok(Node::Changes),
+            (b"resource_changes", b'[') => Ok(PlanNode::Changes),
             (b"resource_changes", first) if first != b'n' => {
                 self.refuse("not a Terraform plan: resource_changes is not a list");
                 Err(Route::Skip)
             }
-            (b"configuration", _) => Ok(Node::Outline(outline::Node::Configuration)),
+            (b"configuration", _) => Ok(PlanNode::Outline(outline::OutlineNode::Configuration)),
             (b"format_version" | b"timestamp" | b"errored", _) => Err(Route::Keep),
             _ => Err(Route::Skip),
         }
     }
 
     /// The node that `key` opens, or what else to do with its value.
-    fn next(&mut self, key: &[u8], first: u8) -> Result<Node, Route> {
+    fn next(&mut self, key: &[u8], first: u8) -> Result<PlanNode, Route> {
         let Some(&node) = self.path.last() else {
-            self.seen = Seen::Json;
-            return Ok(Node::Root);
+            self.seen = InputKind::Json;
+            return Ok(PlanNode::Root);
         };
         let side = |side| {
             let wanted = self.changes.wants_values();
-            wanted.then_some(Node::Values(side)).ok_or(Route::Skip)
+            wanted.then_some(PlanNode::Values(side)).ok_or(Route::Skip)
         };
         match (node, key) {
-            (Node::Root, _) => self.route_root(key, first),
-            (Node::Changes, _) if first == b'{' => Ok(Node::Entry),
-            (Node::Changes, _) => {
+            (PlanNode::Root, _) => self.route_root(key, first),
+            (PlanNode::Changes, _) if first == b'{' => Ok(PlanNode::Entry),
+            (PlanNode::Changes, _) => {
                 self.refuse("not a Terraform plan: a change is not an object");
                 Err(Route::Skip)
             }
-            (Node::Entry, b"change") => Ok(Node::Change),
-            (Node::Entry, b"address" | b"type" | b"mode" | b"provider_name")
-            | (Node::Entry, b"deposed" | b"action_reason")
-            | (Node::Change, b"actions") => Err(Route::Keep),
-            (Node::Change, b"before") => side(Side::Before),
-            (Node::Change, b"after") => side(Side::After),
-            (Node::Change, b"before_sensitive") => side(Side::Sensitive),
-            (Node::Values(_), _) if self.changes.wants(key) => Err(Route::Keep),
-            (Node::Outline(node), _) => self.outline.route(node, key).map(Node::Outline),
+            (PlanNode::Entry, b"change") => Ok(PlanNode::Change),
+            (PlanNode::Entry, b"address" | b"type" | b"mode" | b"provider_name")
+            | (PlanNode::Entry, b"deposed" | b"action_reason")
+            | (PlanNode::Change, b"actions") => Err(Route::Keep),
+            (PlanNode::Change, b"before") => side(Side::Before),
+            (PlanNode::Change, b"after") => side(Side::After),
+            (PlanNode::Change, b"before_sensitive") => side(Side::Sensitive),
+            (PlanNode::Values(_), _) if self.changes.wants(key) => Err(Route::Keep),
+            (PlanNode::Outline(node), _) => self.outline.route(node, key).map(PlanNode::Outline),
             _ => Err(Route::Skip),
         }
     }
@@ -233,11 +233,11 @@ impl Builder {
     }
 }
 
-impl Sink for Builder {
+impl JsonSink for Builder {
     fn route(&mut self, key: &[u8], first: u8) -> Route {
         match self.next(key, first) {
             Ok(node) if matches!(first, b'{' | b'[') => {
-                if let (Some(&Node::Outline(parent)), Node::Outline(node)) =
+                if let (Some(&PlanNode::Outline(parent)), PlanNode::Outline(node)) =
                     (self.path.last(), node)
                 {
                     self.outline.enter(parent, node, key, &mut self.plan);
@@ -253,9 +253,9 @@ impl Sink for Builder {
     fn keep(&mut self, key: &[u8], json: &[u8]) {
         let entry = &mut self.changes.entry;
         match (self.path.last(), key) {
-            (Some(Node::Root), _) => self.keep_in_root(key, json),
-            (Some(Node::Outline(_)), _) => self.outline.keep(key, json),
-            (Some(&Node::Values(side)), _) => self.changes.keep(side, key, json),
+            (Some(PlanNode::Root), _) => self.keep_in_root(key, json),
+            (Some(PlanNode::Outline(_)), _) => self.outline.keep(key, json),
+            (Some(&PlanNode::Values(side)), _) => self.changes.keep(side, key, json),
             (_, b"address") => entry.address = text(json),
             (_, b"type") => self.changes.set_type(text(json)),
             (_, b"mode") => entry.is_data = json != b"\"managed\"",
@@ -270,10 +270,10 @@ impl Sink for Builder {
 
     fn leave(&mut self) {
         match self.path.pop() {
-            Some(Node::Entry) if self.changes.close(&mut self.plan).is_none() => {
+            Some(PlanNode::Entry) if self.changes.close(&mut self.plan).is_none() => {
                 self.refuse("not a Terraform plan: a change lacks its address, type or actions");
             }
-            Some(Node::Outline(node)) => self.outline.leave(node, &mut self.plan),
+            Some(PlanNode::Outline(node)) => self.outline.leave(node, &mut self.plan),
             _ => {}
         }
     }

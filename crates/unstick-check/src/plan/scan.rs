@@ -16,7 +16,7 @@ pub enum Route {
     Skip,
 }
 
-pub trait Sink {
+pub trait JsonSink {
     /// `key` is as written, without its quotes, and empty in an array. `first` opens the value.
     fn route(&mut self, key: &[u8], first: u8) -> Route;
     fn keep(&mut self, key: &[u8], json: &[u8]);
@@ -32,7 +32,7 @@ pub enum ScanError {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum ScanState {
     #[default]
     Value,
     ValueOrEnd,
@@ -47,10 +47,10 @@ enum State {
 
 #[derive(Debug, Default)]
 pub struct JsonScanner {
-    state: State,
+    state: ScanState,
     /// The closing bracket of each value entered.
     open: Vec<u8>,
-    run: Run,
+    run: ValueScan,
     key: Vec<u8>,
     kept: Vec<u8>,
     pub offset: u64,
@@ -58,18 +58,20 @@ pub struct JsonScanner {
 
 impl JsonScanner {
     pub fn is_complete(&self) -> bool {
-        self.state == State::CommaOrEnd && self.open.is_empty()
+        self.state == ScanState::CommaOrEnd && self.open.is_empty()
     }
 
     /// Returns what follows the end of the document.
     pub fn push<'a>(
         &mut self,
         mut bytes: &'a [u8],
-        sink: &mut impl Sink,
+        sink: &mut impl JsonSink,
     ) -> Result<&'a [u8], ScanError> {
         while let Some(&byte) = bytes.first().filter(|_| !self.is_complete()) {
             let used = match self.state {
-                State::InKey | State::Keeping | State::Skipping => self.consume(bytes, sink),
+                ScanState::InKey | ScanState::Keeping | ScanState::Skipping => {
+                    self.consume(bytes, sink)
+                }
                 _ if byte.is_ascii_whitespace() => 1,
                 _ => self.punctuate(byte, sink).map(|()| 1)?,
             };
@@ -80,25 +82,25 @@ impl JsonScanner {
     }
 
     /// Handles a byte between keys and values.
-    fn punctuate(&mut self, byte: u8, sink: &mut impl Sink) -> Result<(), ScanError> {
+    fn punctuate(&mut self, byte: u8, sink: &mut impl JsonSink) -> Result<(), ScanError> {
         let closer = self.open.last().copied();
         self.state = match (self.state, byte) {
-            (State::ValueOrEnd | State::KeyOrEnd | State::CommaOrEnd, _)
+            (ScanState::ValueOrEnd | ScanState::KeyOrEnd | ScanState::CommaOrEnd, _)
                 if closer == Some(byte) =>
             {
                 self.open.pop();
                 sink.leave();
-                State::CommaOrEnd
+                ScanState::CommaOrEnd
             }
-            (State::CommaOrEnd, b',') if closer == Some(b'}') => State::Key,
-            (State::CommaOrEnd, b',') | (State::Colon, b':') => State::Value,
-            (State::Key | State::KeyOrEnd, b'"') => {
+            (ScanState::CommaOrEnd, b',') if closer == Some(b'}') => ScanState::Key,
+            (ScanState::CommaOrEnd, b',') | (ScanState::Colon, b':') => ScanState::Value,
+            (ScanState::Key | ScanState::KeyOrEnd, b'"') => {
                 self.key.clear();
-                self.run = Run::opened_by(byte);
-                State::InKey
+                self.run = ValueScan::opened_by(byte);
+                ScanState::InKey
             }
             (
-                State::Value | State::ValueOrEnd,
+                ScanState::Value | ScanState::ValueOrEnd,
                 b'{' | b'[' | b'"' | b'-' | b'0'..=b'9' | b't' | b'f' | b'n',
             ) => self.start_value(byte, sink)?,
             _ => return Err(ScanError::Unexpected(self.offset)),
@@ -106,32 +108,32 @@ impl JsonScanner {
         Ok(())
     }
 
-    fn start_value(&mut self, first: u8, sink: &mut impl Sink) -> Result<State, ScanError> {
+    fn start_value(&mut self, first: u8, sink: &mut impl JsonSink) -> Result<ScanState, ScanError> {
         if self.open.last() == Some(&b']') {
             self.key.clear();
         }
-        self.run = Run::opened_by(first);
+        self.run = ValueScan::opened_by(first);
         Ok(match sink.route(&self.key, first) {
             Route::Enter if self.open.len() == MAX_DEPTH => return Err(ScanError::TooDeep),
             Route::Enter if first == b'{' => {
                 self.open.push(b'}');
-                State::KeyOrEnd
+                ScanState::KeyOrEnd
             }
             Route::Enter => {
                 self.open.push(b']');
-                State::ValueOrEnd
+                ScanState::ValueOrEnd
             }
             Route::Keep => {
                 self.kept.clear();
                 self.kept.push(first);
-                State::Keeping
+                ScanState::Keeping
             }
-            Route::Skip => State::Skipping,
+            Route::Skip => ScanState::Skipping,
         })
     }
 
     /// Takes as much of the current key or value as `bytes` holds.
-    fn consume(&mut self, bytes: &[u8], sink: &mut impl Sink) -> usize {
+    fn consume(&mut self, bytes: &[u8], sink: &mut impl JsonSink) -> usize {
         let end = self.run.end_in(bytes);
         let used = end.unwrap_or(bytes.len());
         let append = |buffer: &mut Vec<u8>| {
@@ -139,19 +141,19 @@ impl JsonScanner {
             buffer.extend_from_slice(bytes.get(..used.min(room)).unwrap_or_default());
         };
         match self.state {
-            State::InKey => append(&mut self.key),
-            State::Keeping => append(&mut self.kept),
+            ScanState::InKey => append(&mut self.key),
+            ScanState::Keeping => append(&mut self.kept),
             _ => {}
         }
         if end.is_some() {
-            if self.state == State::Keeping && self.kept.len() < MAX_KEPT_BYTES {
+            if self.state == ScanState::Keeping && self.kept.len() < MAX_KEPT_BYTES {
                 sink.keep(&self.key, &self.kept);
             }
-            self.state = if self.state == State::InKey {
+            self.state = if self.state == ScanState::InKey {
                 self.key.pop();
-                State::Colon
+                ScanState::Colon
             } else {
-                State::CommaOrEnd
+                ScanState::CommaOrEnd
             };
         }
         used
@@ -160,14 +162,14 @@ impl JsonScanner {
 
 /// Progress through one value whose first byte has been seen.
 #[derive(Debug, Default)]
-struct Run {
+struct ValueScan {
     depth: u64,
     in_string: bool,
     /// The last chunk ended on a backslash.
     escaped: bool,
 }
 
-impl Run {
+impl ValueScan {
     fn opened_by(first: u8) -> Self {
         Self {
             depth: u64::from(matches!(first, b'{' | b'[')),

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::{env, fs};
 
 use serde_json::json;
-use unstick_check::{Input, Options, PlanReader, catalog, check, fix};
+use unstick_check::{Input, Options, PlanFactsReader, catalog, check, fix};
 use unstick_core::Rules;
 use unstick_core::config::Config;
 
@@ -72,7 +72,7 @@ fn the_examples_do_what_the_page_says() {
 
     let pack = snippets("toml\n")[1];
     let rules = Rules::builtin().with_pack("acme.toml", pack).unwrap();
-    let mut reader = PlanReader::new(&rules);
+    let mut reader = PlanFactsReader::new(&rules);
     let delete = change(
         "acme_pool.a",
         "delete",

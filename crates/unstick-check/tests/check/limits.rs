@@ -1,7 +1,7 @@
 //! Each limit of docs/limits.md, just within it and just past it.
 
 use serde_json::json;
-use unstick_check::{Configuration, MAX_FILE_BYTES, Options, fix};
+use unstick_check::{MAX_FILE_BYTES, ModuleTree, Options, fix};
 use unstick_core::Rules;
 
 use crate::{load, run, try_load, try_read};
@@ -9,8 +9,8 @@ use crate::{load, run, try_load, try_read};
 /// Asserts that the files for `limit` load, and that those for one more are refused for `cause`.
 #[track_caller]
 fn assert_limit(limit: usize, cause: &str, files: impl Fn(usize) -> Vec<(String, String)>) {
-    Configuration::from_files(".", files(limit)).unwrap();
-    let error = Configuration::from_files(".", files(limit + 1)).unwrap_err();
+    ModuleTree::from_files(".", files(limit)).unwrap();
+    let error = ModuleTree::from_files(".", files(limit + 1)).unwrap_err();
     assert!(error.to_string().contains(cause), "{error}");
 }
 

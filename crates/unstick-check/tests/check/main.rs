@@ -14,29 +14,31 @@ mod providers;
 mod reader;
 
 use serde_json::{Value, json};
-use unstick_check::{Configuration, Error, Input, Options, Plan, PlanReader, Report, check};
+use unstick_check::{
+    CheckReport, Error, Input, ModuleTree, Options, PlanFacts, PlanFactsReader, check,
+};
 use unstick_core::Rules;
 
-fn try_load(files: &[(&str, &str)]) -> Result<Configuration, Error> {
+fn try_load(files: &[(&str, &str)]) -> Result<ModuleTree, Error> {
     let files = files
         .iter()
         .map(|(path, text)| (path.to_string(), text.to_string()));
-    Configuration::from_files(".", files)
+    ModuleTree::from_files(".", files)
 }
 
-fn load(text: &str) -> Configuration {
+fn load(text: &str) -> ModuleTree {
     try_load(&[("main.tf", text)]).unwrap()
 }
 
-fn try_read(bytes: &[u8], chunk: usize) -> Result<Plan, Error> {
-    let mut reader = PlanReader::new(Rules::builtin());
+fn try_read(bytes: &[u8], chunk: usize) -> Result<PlanFacts, Error> {
+    let mut reader = PlanFactsReader::new(Rules::builtin());
     bytes
         .chunks(chunk)
         .try_for_each(|chunk| reader.push(chunk))?;
     reader.finish()
 }
 
-fn read(plan: &Value) -> Plan {
+fn read(plan: &Value) -> PlanFacts {
     try_read(plan.to_string().as_bytes(), usize::MAX).unwrap()
 }
 
@@ -53,7 +55,7 @@ fn plan_of(changes: &[Value]) -> Value {
     json!({ "format_version": "1.2", "resource_changes": changes })
 }
 
-fn run(configuration: Option<&Configuration>, plan: Option<&Plan>) -> Report {
+fn run(configuration: Option<&ModuleTree>, plan: Option<&PlanFacts>) -> CheckReport {
     let input = Input {
         configuration,
         plan,
@@ -63,7 +65,7 @@ fn run(configuration: Option<&Configuration>, plan: Option<&Plan>) -> Report {
 }
 
 /// Each finding as `severity check address`.
-fn brief(report: &Report) -> Vec<String> {
+fn brief(report: &CheckReport) -> Vec<String> {
     let findings = report.findings.iter();
     findings
         .map(|f| format!("{} {} {}", f.severity, f.check, f.address))

@@ -11,7 +11,7 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
-use unstick_fs::Setup;
+use unstick_fs::LoadedConfig;
 
 use crate::options::Options;
 
@@ -45,11 +45,11 @@ struct Cli {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     #[command(subcommand)]
-    command: Command,
+    command: OwnCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum OwnCommand {
     /// Find what will get stuck, in a configuration, a plan or both
     Check(check::Args),
     /// Say what each error in a log means, and what to do about it
@@ -65,7 +65,7 @@ enum Command {
 pub fn owns(args: &[OsString]) -> bool {
     args.first().is_none_or(|first| {
         let first = first.to_str().unwrap_or_default();
-        matches!(first, "--help" | "-h" | "help" | "-V") || Command::has_subcommand(first)
+        matches!(first, "--help" | "-h" | "help" | "-V") || OwnCommand::has_subcommand(first)
     })
 }
 
@@ -81,12 +81,12 @@ pub fn run(options: &Options, args: Vec<OsString>) -> anyhow::Result<u8> {
         options.report.is_none(),
         "--report is for terraform's and tofu's commands; this one writes to stdout"
     );
-    let rules = || Setup::load(Path::new("."), &options.rules).map(|setup| setup.rules);
+    let rules = || LoadedConfig::load(Path::new("."), &options.rules).map(|setup| setup.rules);
     match cli.command {
-        Command::Check(args) => Ok(check::run(&args, options)),
-        Command::Explain(args) => explain::run(args, &rules()?),
-        Command::Rules(args) => rules::run(args, &rules()?),
-        Command::Completions(args) => completions::run(&args, Cli::command()),
+        OwnCommand::Check(args) => Ok(check::run(&args, options)),
+        OwnCommand::Explain(args) => explain::run(args, &rules()?),
+        OwnCommand::Rules(args) => rules::run(args, &rules()?),
+        OwnCommand::Completions(args) => completions::run(&args, Cli::command()),
     }
 }
 

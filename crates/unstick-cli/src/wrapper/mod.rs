@@ -38,7 +38,7 @@ pub fn run(options: &Options, args: Vec<OsString>) -> anyhow::Result<u8> {
     let mut arguments = Arguments::parse(&words, |name| env::var(name).ok());
     let dir = arguments.chdir.as_deref().filter(|it| !it.is_empty());
     let workdir = Workdir::open(Path::new(dir.unwrap_or(".")))?;
-    let setup = unstick_fs::Setup::load(&workdir.dir, &options.rules)?;
+    let setup = unstick_fs::LoadedConfig::load(&workdir.dir, &options.rules)?;
     let engine = Engine::find(&setup.config, &workdir.dir)?;
     let command = arguments.command.as_str();
     let reporter = ReportWriter::open(options.report.as_deref())?;

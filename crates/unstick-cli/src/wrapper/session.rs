@@ -28,11 +28,11 @@ use crate::engine::Engine;
 use crate::mask::Mask;
 use crate::middleware::{self, CreatesReader, Middleware};
 use crate::process::{GLANCE, Output, Script, Signals};
-use unstick_fs::Setup;
+use unstick_fs::LoadedConfig;
 
 pub struct Session<'a> {
     runner: Runner<'a>,
-    setup: &'a Setup,
+    setup: &'a LoadedConfig,
     sources: Sources,
     /// There are none for a command that goes to the engine in one piece.
     plans: Option<Plans>,
@@ -44,7 +44,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(
         engine: Engine,
-        setup: &'a Setup,
+        setup: &'a LoadedConfig,
         arguments: &'a Arguments,
         workdir: Workdir,
         inputs: InputCopies,

@@ -5,21 +5,21 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, bail};
-use unstick_check::Plan;
-use unstick_fs::{PlanFile, Project, open_plan, read_plan};
+use unstick_check::PlanFacts;
+use unstick_fs::{OpenedPlan, Project, open_plan, read_plan};
 
 use crate::engine::Engine;
 
 /// Reads the plan at `path`: JSON as it is, and a saved plan through the engine's `show`.
-pub fn load_plan(path: &Path, project: &Project) -> anyhow::Result<Plan> {
+pub fn load_plan(path: &Path, project: &Project) -> anyhow::Result<PlanFacts> {
     let load = || match open_plan(path, &project.setup.rules)? {
-        PlanFile::Json(plan) => Ok(*plan),
-        PlanFile::Saved => show(path, project),
+        OpenedPlan::Json(plan) => Ok(*plan),
+        OpenedPlan::Saved => show(path, project),
     };
     load().with_context(|| path.display().to_string())
 }
 
-fn show(path: &Path, Project { home, setup, .. }: &Project) -> anyhow::Result<Plan> {
+fn show(path: &Path, Project { home, setup, .. }: &Project) -> anyhow::Result<PlanFacts> {
     let engine =
         Engine::find(&setup.config, home).context("a binary saved plan needs `show -json`")?;
     let mut errors = tempfile::tempfile()?;

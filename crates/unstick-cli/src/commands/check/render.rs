@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use unstick_check::{Configuration, Finding, Location, Report, Severity};
+use unstick_check::{CheckReport, Finding, Location, ModuleTree, Severity};
 
 const WIDTH: usize = 92;
 /// How much of a line is shown on each side of a finding. Generated JSON can be one long line.
 const MAX_CONTEXT: usize = 200;
 
-pub fn text(report: &Report, configuration: Option<&Configuration>) -> String {
+pub fn text(report: &CheckReport, configuration: Option<&ModuleTree>) -> String {
     let sources: BTreeMap<_, _> = configuration
         .into_iter()
         .flat_map(|c| c.sources())
@@ -100,7 +100,7 @@ fn mask_strings(text: &str) -> String {
     code.to_owned() + &mask(rest)
 }
 
-fn summary(report: &Report) -> String {
+fn summary(report: &CheckReport) -> String {
     let count = |n: usize, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
     let findings = report.findings.iter();
     let errors = findings.filter(|f| f.severity == Severity::Error).count();

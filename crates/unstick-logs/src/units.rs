@@ -5,22 +5,22 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::LogFinding;
-use super::events::Event;
+use super::events::JsonEvent;
 use super::lines::{LONGEST_LINE, without_colour};
 use super::prefix::{Level, Line};
-use super::report::Reporter;
+use super::report::Findings;
 use super::signs;
-use super::stream::Stream;
+use super::unit::UnitReader;
 
 const MOST_UNITS: usize = 256;
 const LONGEST_UNIT: usize = 512;
 
 #[derive(Debug)]
-pub(super) struct Streams {
-    main: Stream,
-    units: BTreeMap<String, Stream>,
+pub(super) struct Units {
+    main: UnitReader,
+    units: BTreeMap<String, UnitReader>,
     document: Option<Document>,
-    out: Reporter,
+    out: Findings,
 }
 
 /// An indented JSON object that is still being read.
@@ -31,10 +31,10 @@ struct Document {
     text: String,
 }
 
-impl Streams {
-    pub fn new(out: Reporter) -> Self {
+impl Units {
+    pub fn new(out: Findings) -> Self {
         Self {
-            main: Stream::default(),
+            main: UnitReader::default(),
             units: BTreeMap::new(),
             document: None,
             out,
@@ -116,7 +116,7 @@ impl Streams {
 
     /// Whether the line was a tool's event.
     fn read_json(&mut self, line: &Line) -> bool {
-        let Ok(event) = serde_json::from_str::<Event>(line.text.trim_end_matches(',')) else {
+        let Ok(event) = serde_json::from_str::<JsonEvent>(line.text.trim_end_matches(',')) else {
             // A log that was cut in the middle of an error still has that error.
             let rest = line.text.strip_prefix(r#"{"@level":"error","@message":""#);
             let (stream, out) = self.stream(line.unit);
@@ -152,7 +152,7 @@ impl Streams {
         true
     }
 
-    fn stream(&mut self, unit: &str) -> (&mut Stream, &mut Reporter) {
+    fn stream(&mut self, unit: &str) -> (&mut UnitReader, &mut Findings) {
         if unit.is_empty() || unit.len() > LONGEST_UNIT {
             return (&mut self.main, &mut self.out);
         }
@@ -160,7 +160,7 @@ impl Streams {
             if self.units.len() == MOST_UNITS {
                 self.close_oldest();
             }
-            self.units.insert(unit.to_owned(), Stream::named(unit));
+            self.units.insert(unit.to_owned(), UnitReader::named(unit));
         }
         (
             self.units.get_mut(unit).unwrap_or(&mut self.main),
@@ -191,7 +191,7 @@ impl Streams {
     }
 
     /// Ends every open error, and hands over what is to be reported.
-    pub fn finish(mut self) -> Reporter {
+    pub fn finish(mut self) -> Findings {
         self.close_all();
         self.out
     }

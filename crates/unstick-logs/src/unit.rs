@@ -2,27 +2,27 @@
 
 use unstick_core::Op;
 
-use super::context::Context;
-use super::events::Event;
-use super::frame::{Fit, Frame, Style};
+use super::calls::OpenCalls;
+use super::events::JsonEvent;
+use super::frame::{Fit, Frame};
 use super::lines::without_colour;
 use super::prefix::{Level, Line};
-use super::report::Reporter;
-use super::signs::{self, Sign};
+use super::report::Findings;
+use super::signs::{self, Sign, Style};
 
 #[derive(Debug, Default)]
-pub(super) struct Stream {
+pub(super) struct UnitReader {
     pub last_line: u64,
     unit: String,
     frame: Option<Frame>,
-    context: Context,
+    calls: OpenCalls,
     /// A box has just opened.
     topped: bool,
     /// Bullets are errors here.
     listing: bool,
 }
 
-impl Stream {
+impl UnitReader {
     pub fn named(unit: &str) -> Self {
         Self {
             unit: unit.to_owned(),
@@ -30,7 +30,7 @@ impl Stream {
         }
     }
 
-    pub fn read(&mut self, line: &Line, out: &mut Reporter) {
+    pub fn read(&mut self, line: &Line, out: &mut Findings) {
         self.last_line = line.number;
         let sign = signs::read(line);
         if !matches!(
@@ -48,7 +48,7 @@ impl Stream {
         } else {
             sign
         };
-        out.evidence.note_line(line, own);
+        out.input.note_line(line, own);
         match fit {
             Some(Fit::Part) => return,
             Some(Fit::Foreign) => return self.track(sign, out),
@@ -74,34 +74,34 @@ impl Stream {
                 self.track(sign, out);
                 // The log may end before the diagnostics that repeat this.
                 if let Some((_, error)) = line.text.split_once("failed** error: ") {
-                    self.context.subject = Some(format!("{kind}::{name}"));
+                    self.calls.subject = Some(format!("{kind}::{name}"));
                     self.open(Style::Aside, error, line, out);
                     self.close(out);
-                    self.context.subject = None;
+                    self.calls.subject = None;
                 }
             }
             _ => self.track(sign, out),
         }
     }
 
-    fn track(&mut self, sign: Sign, out: &mut Reporter) {
+    fn track(&mut self, sign: Sign, out: &mut Findings) {
         match sign {
-            Sign::Started(address, op) => self.context.start(address, op),
-            Sign::Finished(address) => self.context.finish(address),
-            Sign::Failed(kind, name, op) => self.context.start(&format!("{kind}::{name}"), op),
+            Sign::Started(address, op) => self.calls.start(address, op),
+            Sign::Finished(address) => self.calls.finish(address),
+            Sign::Failed(kind, name, op) => self.calls.start(&format!("{kind}::{name}"), op),
             Sign::Heading(kind, name) => {
                 let is_stack = kind == "pulumi:pulumi:Stack";
-                self.context.subject = (!is_stack).then(|| format!("{kind}::{name}"));
+                self.calls.subject = (!is_stack).then(|| format!("{kind}::{name}"));
             }
-            Sign::Progress => self.context.initializing = false,
-            Sign::Boundary => self.context.boundary(),
-            Sign::Command => self.context = Context::default(),
+            Sign::Progress => self.calls.initializing = false,
+            Sign::Boundary => self.calls.boundary(),
+            Sign::Command => self.calls = OpenCalls::default(),
             Sign::Initializing => {
-                self.context = Context::default();
-                self.context.initializing = true;
+                self.calls = OpenCalls::default();
+                self.calls.initializing = true;
             }
             Sign::Success | Sign::Planned => {
-                self.context.boundary();
+                self.calls.boundary();
                 out.success();
             }
             _ => return,
@@ -110,7 +110,7 @@ impl Stream {
         out.echoing = false;
     }
 
-    fn open(&mut self, style: Style, text: &str, line: &Line, out: &Reporter) -> &mut Frame {
+    fn open(&mut self, style: Style, text: &str, line: &Line, out: &Findings) -> &mut Frame {
         let mut frame = Frame::open(style, text, line);
         frame.topped = std::mem::take(&mut self.topped);
         frame.echoed = out.echoing;
@@ -118,7 +118,7 @@ impl Stream {
     }
 
     /// Before 0.12, an item names its resource, or heads a nested list that is about it.
-    fn bullet(&mut self, text: &str, line: &Line, out: &mut Reporter) {
+    fn bullet(&mut self, text: &str, line: &Line, out: &mut Findings) {
         let named = signs::split_address(text).filter(|(address, rest)| {
             address.contains('_') && (rest.starts_with(": ") || rest.starts_with(" (destroy): "))
         });
@@ -128,9 +128,9 @@ impl Stream {
         self.listing = true;
         if let Some((address, rest)) = named {
             if rest.starts_with(" (destroy)") {
-                self.context.note(address, Op::Delete);
+                self.calls.note(address, Op::Delete);
             }
-            self.context.subject.get_or_insert(address.to_owned());
+            self.calls.subject.get_or_insert(address.to_owned());
         }
         if out.echoing || signs::is_consequence(text) {
             out.consequence(line);
@@ -139,7 +139,7 @@ impl Stream {
         }
     }
 
-    fn close_before(&mut self, next: Sign, out: &mut Reporter) {
+    fn close_before(&mut self, next: Sign, out: &mut Findings) {
         // `logging.exception` prints a line of its own just before the traceback.
         let introduces = |frame: &Frame| frame.style == Style::Logged && !frame.text.contains('\n');
         if matches!(next, Sign::Opens(Style::Traceback, _)) {
@@ -156,37 +156,37 @@ impl Stream {
         self.frame.as_ref().is_some_and(|frame| frame.topped)
     }
 
-    pub fn close(&mut self, out: &mut Reporter) {
+    pub fn close(&mut self, out: &mut Findings) {
         let Some(frame) = self.frame.take() else {
             return;
         };
         let style = frame.style;
-        out.report(frame, &mut self.context, &self.unit);
+        out.report(frame, &mut self.calls, &self.unit);
         if style == Style::Bullet {
-            self.context.subject = None;
+            self.calls.subject = None;
         }
     }
 
-    pub fn read_event(&mut self, event: &Event, line: &Line, out: &mut Reporter) {
+    pub fn read_event(&mut self, event: &JsonEvent, line: &Line, out: &mut Findings) {
         self.last_line = line.number;
         self.close(out);
-        out.evidence.note_event();
+        out.input.note_event();
         if let Some(step) = &event.resource_pre_event
             && let Some(op) = step.metadata.op()
         {
-            self.context.start(&step.metadata.urn, op);
+            self.calls.start(&step.metadata.urn, op);
         }
         if let Some(step) = &event.res_outputs_event {
-            self.context.finish(&step.metadata.urn);
+            self.calls.finish(&step.metadata.urn);
         }
         for problem in event.problems() {
             if let Some(text) = problem.error_text() {
                 let urn = problem.urn.as_ref();
-                self.context.subject = urn
+                self.calls.subject = urn
                     .filter(|u| !u.contains("::pulumi:pulumi:Stack::"))
                     .cloned();
                 self.whole(&text, line, out);
-                self.context.subject = None;
+                self.calls.subject = None;
             }
         }
         if event.problems().next().is_some() {
@@ -195,7 +195,7 @@ impl Stream {
         if event.severity == "error" && event.message.starts_with("Error") {
             self.whole(&event.message, line, out);
         } else if event.kind == "version" {
-            self.context = Context::default();
+            self.calls = OpenCalls::default();
         } else {
             self.track(
                 signs::read(&Line {
@@ -208,7 +208,7 @@ impl Stream {
     }
 
     /// Reports an error that came in one piece.
-    pub fn whole(&mut self, text: &str, line: &Line, out: &mut Reporter) {
+    pub fn whole(&mut self, text: &str, line: &Line, out: &mut Findings) {
         self.close(out);
         let mut plain = String::new();
         let text = without_colour(text, &mut plain);

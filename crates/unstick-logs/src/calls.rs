@@ -11,9 +11,9 @@ const MOST_CALLS: usize = 1024;
 const LONGEST_ADDRESS: usize = 1024;
 
 #[derive(Debug, Default)]
-pub(super) struct Context {
+pub(super) struct OpenCalls {
     /// Calls that began and did not succeed.
-    calls: BTreeMap<String, Op>,
+    open: BTreeMap<String, Op>,
     overflowed: bool,
     /// Diagnostics come last, so progress after one belongs to another run.
     reported: bool,
@@ -22,7 +22,7 @@ pub(super) struct Context {
     pub subject: Option<String>,
 }
 
-impl Context {
+impl OpenCalls {
     pub fn start(&mut self, address: &str, op: Op) {
         if self.reported {
             *self = Self::default();
@@ -32,17 +32,17 @@ impl Context {
     }
 
     pub fn note(&mut self, address: &str, op: Op) {
-        if let Some(known) = self.calls.get_mut(address) {
+        if let Some(known) = self.open.get_mut(address) {
             *known = op;
-        } else if self.calls.len() < MOST_CALLS && address.len() <= LONGEST_ADDRESS {
-            self.calls.insert(address.to_owned(), op);
+        } else if self.open.len() < MOST_CALLS && address.len() <= LONGEST_ADDRESS {
+            self.open.insert(address.to_owned(), op);
         } else {
             self.overflowed = true;
         }
     }
 
     pub fn finish(&mut self, address: &str) {
-        self.calls.remove(address);
+        self.open.remove(address);
     }
 
     /// Another command has begun; calls that already had their errors are not its own.
@@ -64,7 +64,7 @@ impl Context {
     pub fn about(&self, error: &Diagnostic) -> (Option<String>, Option<Op>) {
         let named = self.subject.as_deref().or(error.address);
         let (address, op) = match named {
-            Some(address) => (Some(address), self.calls.get(address).copied()),
+            Some(address) => (Some(address), self.open.get(address).copied()),
             None if self.initializing => (None, Some(Op::Init)),
             None => self.infer(error),
         };
@@ -77,15 +77,12 @@ impl Context {
         if self.overflowed || error.is_engines() || !error.is_terraform {
             return (None, None);
         }
-        let candidates = self
-            .calls
-            .iter()
-            .filter(|(address, op)| match &error.block {
-                // Before 0.15, an error names its block but not its instance.
-                Some(block) => is_instance(address, block),
-                // Since then, only a failed delete has no place in the configuration.
-                None => error.location.is_none() && (**op == Op::Delete || !error.is_modern),
-            });
+        let candidates = self.open.iter().filter(|(address, op)| match &error.block {
+            // Before 0.15, an error names its block but not its instance.
+            Some(block) => is_instance(address, block),
+            // Since then, only a failed delete has no place in the configuration.
+            None => error.location.is_none() && (**op == Op::Delete || !error.is_modern),
+        });
         let candidates: Vec<_> = candidates.collect();
         match candidates.as_slice() {
             [(address, op)] if error.block.is_some() || **op == Op::Delete => {
