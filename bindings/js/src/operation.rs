@@ -1,7 +1,7 @@
 //! The operation machine.
 
 use tsify::Ts;
-use unstick_core::operation::{self, Event, Outcome, Progress, SeenRequest, Spec, Step};
+use unstick_core::operation::{self, Event, Outcome, ProgressReport, SeenRequest, Spec, Step};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{Answer, from_js, refuse, to_js};
@@ -44,7 +44,7 @@ impl Operation {
     }
 
     /// What to report of the latest step, if anything.
-    pub fn progress(&self) -> Answer<Option<Ts<Progress>>> {
+    pub fn progress(&self) -> Answer<Option<Ts<ProgressReport>>> {
         let progress = self.step.as_ref().and_then(Step::progress);
         progress.as_ref().map(to_js).transpose()
     }
@@ -74,14 +74,14 @@ impl Operation {
 
 /// What to report once the id of a new resource is known.
 #[wasm_bindgen]
-pub fn progress_made() -> Answer<Ts<Progress>> {
-    to_js(&Progress::made())
+pub fn progress_made() -> Answer<Ts<ProgressReport>> {
+    to_js(&ProgressReport::made())
 }
 
 /// What to report before a wait that a `Pace` asks for.
 #[wasm_bindgen]
-pub fn progress_paced(seconds: f64) -> Answer<Ts<Progress>> {
-    to_js(&Progress::paced(seconds))
+pub fn progress_paced(seconds: f64) -> Answer<Ts<ProgressReport>> {
+    to_js(&ProgressReport::paced(seconds))
 }
 
 /// A backoff shared by sibling calls.

@@ -1,6 +1,6 @@
 /** Carries out the machine's steps. It decides nothing. */
 
-import type { Event, Outcome, Progress, SeenRequest, Spec, Step } from "../generated/boundary.js";
+import type { Event, Outcome, ProgressReport, SeenRequest, Spec, Step } from "../generated/boundary.js";
 import { optionalString } from "./arguments.js";
 import {
   asId,
@@ -227,7 +227,7 @@ export class Driver {
     signal?.throwIfAborted();
   }
 
-  #report(describeStep: () => Progress | undefined): void {
+  #report(describeStep: () => ProgressReport | undefined): void {
     const { name, options } = this.#job;
     const progress = options.onEvent && describeStep();
     if (!progress) return;

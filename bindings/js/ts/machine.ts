@@ -1,6 +1,6 @@
 /** The core's operation machine. */
 
-import type { Event, Outcome, Progress, SeenRequest, Spec, Step } from "../generated/boundary.js";
+import type { Event, Outcome, ProgressReport, SeenRequest, Spec, Step } from "../generated/boundary.js";
 import { type Engine, type Native, shared } from "./engine.js";
 import { nativeRules, type Rules } from "./rules.js";
 
@@ -43,7 +43,7 @@ export class Machine {
   }
 
   /** What to report of the latest step, if anything. */
-  progress(): Progress | undefined {
+  progress(): ProgressReport | undefined {
     return this.#ask((operation) => operation.progress());
   }
 

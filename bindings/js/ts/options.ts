@@ -1,6 +1,6 @@
 /** The options that retries and operations share. */
 
-import type { Progress } from "../generated/boundary.js";
+import type { ProgressReport } from "../generated/boundary.js";
 import { checkFunction, checkOptions, typeName } from "./arguments.js";
 import type { Clock } from "./clock.js";
 import { Pace } from "./pace.js";
@@ -8,7 +8,7 @@ import type { Kind } from "./records.js";
 import { asRules, type Rules } from "./rules.js";
 
 /** Something that unstick is about to do, or an end that it has reached. It holds no error text. */
-export interface OperationEvent extends Progress {
+export interface OperationEvent extends ProgressReport {
   step: "call" | "made" | "sleep" | "refresh_credentials" | "drain" | "force_delete" | "finish";
   /** The retried function, or the operation and its resource. */
   name: string;

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pythonize::{depythonize, pythonize};
-use unstick_core::operation::{self, Progress, Step};
+use unstick_core::operation::{self, ProgressReport, Step};
 
 use crate::convert::{guard, invalid, word};
 use crate::rules::Rules;
@@ -16,12 +16,12 @@ fn step<'py>(py: Python<'py>, step: &Step) -> PyResult<Bound<'py, PyAny>> {
 
 #[pyfunction]
 pub fn progress_made(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-    Ok(pythonize(py, &Progress::made())?)
+    Ok(pythonize(py, &ProgressReport::made())?)
 }
 
 #[pyfunction]
 pub fn progress_paced(py: Python<'_>, seconds: f64) -> PyResult<Bound<'_, PyAny>> {
-    Ok(pythonize(py, &Progress::paced(seconds))?)
+    Ok(pythonize(py, &ProgressReport::paced(seconds))?)
 }
 
 /// One operation in progress.

@@ -80,6 +80,7 @@
 //! # Ok::<(), unstick_core::operation::OperationError>(())
 //! ```
 
+mod builtin;
 pub mod check_facts;
 pub mod config;
 pub mod diagnose;
@@ -94,5 +95,5 @@ mod vocabulary;
 
 pub use diagnose::{Diagnosis, Failure};
 pub use lifecycle::Verdict;
-pub use rules::{PackError, Rules};
+pub use rules::{PackError, Rules, UnknownTable};
 pub use vocabulary::{Action, Decision, Effect, Intent, Kind, Op, Phase, UnknownName};

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use toml::Spanned;
 
+use crate::builtin::builtin_tables;
 use crate::diagnose::pack::compile::SpannedError;
 use crate::resource_type::TypeFacts;
-use crate::rules::builtin_tables;
 
 #[derive(Debug, Default)]
 pub(crate) struct TypeTable {

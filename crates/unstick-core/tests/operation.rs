@@ -830,3 +830,32 @@ fn adopting_sends_nothing_and_takes_only_what_carries_the_token() {
         assert_eq!(outcome.adopted, id.is_some());
     }
 }
+
+#[test]
+fn a_failed_listing_is_done_without_and_a_failed_drain_ends_the_delete() {
+    let mut spec = spec(Goal::Delete, "aws.subnet");
+    (spec.can.dependents, spec.can.drain) = (true, true);
+    let outcome = run(spec, |step, _| match step {
+        Step::Call { .. } => fails("DependencyViolation: it has dependencies"),
+        Step::Dependents => Event::ListingFailed,
+        Step::Drain { .. } => Event::DrainFailed,
+        _ => state("available"),
+    });
+    assert_eq!(outcome.summary, "the drain step failed");
+    assert_eq!(outcome.diagnosis.map(|it| it.kind), Some(Kind::InUse));
+}
+
+#[test]
+fn what_was_made_before_its_wait_failed_is_waited_for_again() {
+    let spec = spec(Goal::Create, POOL);
+    let (mut operation, step) =
+        Operation::after_failed_wait(spec, 0.0, Some("a".into()), None).unwrap();
+    assert_eq!(
+        step,
+        Step::Read {
+            id: Some("a".into())
+        }
+    );
+    let step = operation.advance(Rules::builtin(), 1.0, state("ACTIVE"));
+    assert!(matches!(step, Step::Finish(outcome) if outcome.status == Status::Done));
+}

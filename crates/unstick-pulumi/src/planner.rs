@@ -1,7 +1,7 @@
 //! Decides whether a failed `up` or `destroy` is followed by another, and when.
 
 use serde::Serialize;
-use unstick_core::operation::{OperationError, Progress, Reruns, Step};
+use unstick_core::operation::{OperationError, ProgressReport, Reruns, Step};
 use unstick_core::{Diagnosis, Kind, Rules};
 
 use crate::approval::ApprovedPreview;
@@ -17,9 +17,9 @@ const PENDING_CREATE: &str = "another update to finish a create (if it was kille
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct StackRetry {
     /// The sleep to take first, with its length in `seconds`.
-    pub sleep: Option<Progress>,
+    pub sleep: Option<ProgressReport>,
     /// The refresh of credentials to make next, if they are stale.
-    pub credentials: Option<Progress>,
+    pub credentials: Option<ProgressReport>,
     /// Whether the resources must be read afresh, since an update is to be sent again.
     pub refresh: bool,
     /// Whether a refresh or destroy must run the program. If it does not, providers are given the

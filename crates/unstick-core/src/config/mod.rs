@@ -41,13 +41,13 @@ pub struct Config {
     pub directory: Option<std::path::PathBuf>,
     timeout: Option<Seconds>,
     patience: BTreeMap<Kind, Seconds>,
-    resource: BTreeMap<String, Resource>,
+    resource: BTreeMap<String, ResourceSettings>,
 }
 
 /// A `[resource.TYPE]` table.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Resource {
+struct ResourceSettings {
     timeout: Option<Seconds>,
     patience: BTreeMap<Kind, Seconds>,
     state: Option<Command>,

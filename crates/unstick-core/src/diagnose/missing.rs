@@ -6,8 +6,8 @@ use super::lex::{self, CODE, ENCLOSED, KEY, MIXED, MUTE, STOPS, Token};
 use super::pack::index::{ENDS, STARTS};
 use super::pack::schema::AbsenceSigns;
 use super::pack::words::{code_parts, hash};
-use crate::rules::builtin_tables;
-use crate::{Failure, Kind, Op, Rules};
+use crate::builtin::builtin_tables;
+use crate::{Diagnosis, Failure, Kind};
 
 /// How many words may name a thing.
 const MAX_WORDS: usize = 12;
@@ -59,79 +59,51 @@ pub(crate) enum Absence {
     NotShown,
 }
 
-impl Rules {
-    /// Whether `failure` says that this very resource is absent. A missing parent, a web server's
-    /// 404 page, an unknown route and a denied read do not.
-    ///
-    /// `resource` is a table's name, or a Terraform or Pulumi type.
-    pub fn shows_absence(
-        &self,
-        failure: &Failure,
-        resource: Option<&str>,
-        id: Option<&str>,
-    ) -> bool {
-        self.absence(failure, resource, id) == Absence::Shown
+/// What `failure`, with its `diagnosis` as a read, says of the resource that has these type `names`.
+pub(crate) fn absence(
+    packs: &[Arc<AbsenceSigns>],
+    failure: &Failure,
+    diagnosis: &Diagnosis,
+    names: &[&str],
+    id: Option<&str>,
+) -> Absence {
+    let refused = matches!(diagnosis.status, Some(401 | 403 | 500..));
+    if refused || !matches!(diagnosis.kind, Kind::NotFound | Kind::Denied) {
+        return Absence::NotShown;
     }
+    let text = super::flatten(failure).text;
+    let lower = text.to_ascii_lowercase();
+    let has = |list| signs(packs, list).any(|it| lower.contains(&it.to_ascii_lowercase()));
+    if has(|it| &it.hidden) {
+        return Absence::OrHidden;
+    }
+    if diagnosis.kind != Kind::NotFound || has(|it| &it.pages) || has(|it| &it.denials) {
+        return Absence::NotShown;
+    }
+    let mut target = Target {
+        sorts: names.iter().copied().filter_map(sort_of).collect(),
+        id,
+        packs,
+    };
+    let requests = failure.chain().filter_map(|it| it.request.as_deref());
+    // A read may ask for a parent first, so a request names the sort only if nothing else does.
+    if target.sorts.is_empty() {
+        target.sorts.extend(requests.filter_map(object_of));
+    }
+    match target.judge(&text) {
+        Some(absence) => absence,
+        None if is_from_api(packs, failure, &text) => Absence::Shown,
+        None => Absence::Unclear,
+    }
+}
 
-    pub(crate) fn absence(
-        &self,
-        failure: &Failure,
-        resource: Option<&str>,
-        id: Option<&str>,
-    ) -> Absence {
-        let diagnosis = self.classify(failure, Some(Op::Read));
-        let refused = matches!(diagnosis.status, Some(401 | 403 | 500..));
-        if refused || !matches!(diagnosis.kind, Kind::NotFound | Kind::Denied) {
-            return Absence::NotShown;
-        }
-        let text = super::flatten(failure).text;
-        let lower = text.to_ascii_lowercase();
-        let has =
-            |list| signs(&self.absence, list).any(|it| lower.contains(&it.to_ascii_lowercase()));
-        if has(|it| &it.hidden) {
-            return Absence::OrHidden;
-        }
-        if diagnosis.kind != Kind::NotFound || has(|it| &it.pages) || has(|it| &it.denials) {
-            return Absence::NotShown;
-        }
-        let mut target = Target {
-            sorts: self.sorts_of(resource),
-            id,
-            packs: &self.absence,
-        };
-        let requests = failure.chain().filter_map(|it| it.request.as_deref());
-        // A read may ask for a parent first, so a request names the sort only if nothing else does.
-        if target.sorts.is_empty() {
-            target.sorts.extend(requests.filter_map(object_of));
-        }
-        match target.judge(&text) {
-            Some(absence) => absence,
-            None if is_from_api(&self.absence, failure, &text) => Absence::Shown,
-            None => Absence::Unclear,
-        }
-    }
-
-    /// The names of the resource's sort. A table can cover several types, so one type does not
-    /// take the names of the others.
-    fn sorts_of(&self, resource: Option<&str>) -> Vec<String> {
-        let Some(resource) = resource else {
-            return Vec::new();
-        };
-        let mut names = vec![resource];
-        if let Some(table) = self.resource(resource) {
-            names.push(&table.name);
-            if table.name.eq_ignore_ascii_case(resource) {
-                names.extend(table.terraform.iter().map(String::as_str));
-            }
-        }
-        let own = names.into_iter().filter(|name| !name.ends_with('*'));
-        let without_cloud = own.map(|name| match name.rsplit_once(':') {
-            Some((_, class)) => class,
-            None => name.split_once(['.', '_']).map_or(name, |(_, rest)| rest),
-        });
-        let sorts = without_cloud.map(|name| nouns(parts(name)).concat());
-        sorts.filter(|sort| !sort.is_empty()).collect()
-    }
+/// The sort in a table's or a type's name, without its cloud.
+fn sort_of(name: &str) -> Option<String> {
+    let own = match name.rsplit_once(':') {
+        Some((_, class)) => class,
+        None => name.split_once(['.', '_']).map_or(name, |(_, rest)| rest),
+    };
+    Some(nouns(parts(own)).concat()).filter(|sort| !sort.is_empty() && !name.ends_with('*'))
 }
 
 /// Whether the error says what was being deleted, and that something else is missing.

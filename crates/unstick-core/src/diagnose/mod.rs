@@ -19,7 +19,7 @@ mod request;
 mod search;
 mod types;
 
-pub(crate) use missing::Absence;
+pub(crate) use missing::{Absence, absence};
 pub use pack::index::Rule;
 pub use pack::schema::{EngineError, Tier};
 pub(crate) use request::only_reads;

@@ -98,12 +98,12 @@ impl Resource {
     }
 
     /// Every name that the table answers to.
-    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
         let types = self.terraform.iter().chain(&self.pulumi);
         std::iter::once(&self.name).chain(types).map(String::as_str)
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), String> {
         let name = &self.name;
         if self.keys().any(|key| key.trim().is_empty()) {
             return Err("a resource's name and types cannot be empty".to_owned());

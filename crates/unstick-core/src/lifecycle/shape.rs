@@ -7,8 +7,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::Phase;
+use crate::builtin::builtin_tables;
 use crate::diagnose::pack::compile::SpannedError;
-use crate::rules::builtin_tables;
 
 /// Anything longer is a message, whose words could be about anything.
 const LONGEST_NAME: usize = 100;
@@ -35,7 +35,7 @@ pub(crate) struct Shape {
 }
 
 /// The phase of the first shape that fits `state`, trying the latest of the `packs` first.
-pub(super) fn phase(packs: &[Arc<Shapes>], state: &str) -> Phase {
+pub(crate) fn phase(packs: &[Arc<Shapes>], state: &str) -> Phase {
     if state.len() > LONGEST_NAME {
         return Phase::Unknown;
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use toml::Spanned;
 
 use super::Resource;
-use crate::rules::builtin_tables;
+use crate::builtin::builtin_tables;
 
 static BUILTIN: LazyLock<Layer> = LazyLock::new(|| {
     let mut layer = Layer::default();
@@ -84,13 +84,13 @@ impl Tables {
         packs.chain(std::iter::once_with(|| &*BUILTIN))
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&Resource> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Resource> {
         let key = Some(normal(name)).filter(|key| !key.is_empty())?;
         self.layers().find_map(|layer| layer.get(&key))
     }
 
     /// The `*` tables that cover `name`, the latest pack's first.
-    pub(super) fn families(&self, name: &str) -> impl Iterator<Item = &Resource> {
+    pub(crate) fn families(&self, name: &str) -> impl Iterator<Item = &Resource> {
         let key = normal(name);
         self.layers().flat_map(move |layer| {
             let covering = layer.prefixes.iter().filter(|(p, _)| key.starts_with(p));
@@ -98,11 +98,11 @@ impl Tables {
         })
     }
 
-    pub(super) fn each(&self) -> impl Iterator<Item = &Resource> {
+    pub(crate) fn each(&self) -> impl Iterator<Item = &Resource> {
         self.layers().flat_map(|layer| &layer.tables)
     }
 
-    pub(super) fn all(&self) -> Vec<&Resource> {
+    pub(crate) fn all(&self) -> Vec<&Resource> {
         let mut by_name = BTreeMap::new();
         for table in self.each() {
             by_name.entry(normal(&table.name)).or_insert(table);

@@ -1,7 +1,8 @@
 //! When a read shows that the resource is gone, and that what it shows is still the same resource.
 
 use super::errors::NumberedError;
-use super::machine::{GoalState, NextStep, Operation, Task};
+use super::machine::{GoalState, Operation};
+use super::next::{NextStep, Task};
 use super::record::Sent;
 use super::shared::SharedState;
 use super::{Goal, Observation, Stop};

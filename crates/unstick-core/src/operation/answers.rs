@@ -1,7 +1,8 @@
 //! Passes the answer to a request on to the code of the operation's goal.
 
 use super::heal::changes;
-use super::machine::{GoalState, NextStep, Operation, Task};
+use super::machine::{GoalState, Operation};
+use super::next::{NextStep, Task};
 use super::record::Sent;
 use super::requests::{self, may_have_run_twice};
 use super::schedule::RetryBudgets;
@@ -43,7 +44,10 @@ impl Operation {
                 self.shared.stop(Stop::NoEvidence, why)
             }
             Event::Ok | Event::Unfinished => self.on_accepted(Observation::default()),
-            Event::Absent | Event::Dependents { .. } => self.shared.bad_answer(),
+            Event::Absent
+            | Event::Dependents { .. }
+            | Event::DrainFailed
+            | Event::ListingFailed => self.shared.bad_answer(),
         }
     }
 
@@ -135,8 +139,8 @@ impl Operation {
             shared.record.sent = Sent::No;
         }
         match &mut self.goal {
-            GoalState::Create => shared.on_create_failed(&diagnosis, made),
-            GoalState::Update => shared.on_update_failed(&diagnosis),
+            GoalState::Create => shared.on_create_failed(diagnosis.kind, made),
+            GoalState::Update => shared.on_update_failed(diagnosis.kind),
             GoalState::Delete(deletion) => deletion.on_failed(shared, &diagnosis),
             _ => shared.on_plain_call_failed(&diagnosis),
         }

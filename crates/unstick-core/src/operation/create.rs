@@ -1,11 +1,11 @@
 //! Creating a resource once: never twice, never lost, and never someone else's.
 
 use super::errors::LastError;
-use super::machine::{NextStep, Task};
+use super::next::{NextStep, Task};
 use super::record::Sent;
 use super::shared::SharedState;
 use super::{Goal, Observation, Stop};
-use crate::{Diagnosis, Intent, Kind, Phase, Rules};
+use crate::{Intent, Kind, Phase, Rules};
 
 const UNSAFE: &str = "with no unique name or idempotency token, another create could make a second";
 
@@ -36,11 +36,7 @@ impl SharedState {
         }
     }
 
-    pub(super) fn on_create_failed(
-        &mut self,
-        diagnosis: &Diagnosis,
-        made: Option<String>,
-    ) -> NextStep {
+    pub(super) fn on_create_failed(&mut self, kind: Kind, made: Option<String>) -> NextStep {
         self.begin_watch();
         if made.is_some() {
             self.keep(made);
@@ -54,7 +50,7 @@ impl SharedState {
         if self.in_doubt {
             return self.resolve_doubt();
         }
-        match diagnosis.kind {
+        match kind {
             // What holds the name may carry our token, from a run whose checkpoint is lost.
             Kind::AlreadyExists if self.spec.can.find => NextStep::Do(Task::Find),
             Kind::AlreadyExists => self.not_ours(None),

@@ -1,6 +1,6 @@
 //! How an operation ends.
 
-use super::machine::NextStep;
+use super::next::NextStep;
 use super::record::Sent;
 use super::shared::SharedState;
 use super::{Goal, Outcome, Status, Stop};

@@ -1,7 +1,7 @@
 //! What to do about an error: whether to try again, and after how long.
 
 use super::errors::NumberedError;
-use super::machine::{NextStep, Task};
+use super::next::{NextStep, Task};
 use super::record::Sent;
 use super::schedule::{RetryBudget, obstacle_interval, poll_interval};
 use super::shared::SharedState;
@@ -9,7 +9,7 @@ use super::{Goal, Pause, Stop};
 use crate::{Diagnosis, Effect, Failure, Kind, Op, Rules};
 
 /// After this many refreshes in a row, stale credentials are taken not to be the cause.
-const MAX_REFRESHES: u32 = 3;
+pub const MAX_REFRESHES: u32 = 3;
 
 impl Rules {
     /// Whether a plain call that ended in `failure` is both worth repeating and safe to repeat,

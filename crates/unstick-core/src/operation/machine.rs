@@ -2,42 +2,12 @@
 
 use super::delete::Deletion;
 use super::heal::changes;
+use super::next::{NextStep, Task};
 use super::record::{Record, Sent};
 use super::requests::SeenRequest;
 use super::shared::SharedState;
-use super::{Event, Goal, OperationError, Outcome, Pause, Spec, Step, Stop};
-use crate::Rules;
-
-/// A request to the cloud, named by why it is made.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Task {
-    Send,
-    Force,
-    /// Is the name free, or did an earlier create make something?
-    Find,
-    /// Does the state permit the update or delete?
-    Inspect,
-    /// Is it still the same resource, after a sleep and just before its delete?
-    Recheck {
-        force: bool,
-    },
-    /// Did an update that got no answer land?
-    Confirm,
-    AwaitReady,
-    AwaitGone,
-    ListDependents,
-    Drain,
-}
-
-/// What the machine has decided that the driver does now, and what follows once that succeeds.
-#[derive(Debug, Clone)]
-pub(super) enum NextStep {
-    Do(Task),
-    Refresh(Task),
-    Sleep(Pause, Box<NextStep>),
-    Save(Box<NextStep>),
-    Finish(Box<Outcome>),
-}
+use super::{Event, Goal, OperationError, Outcome, Spec, Step, Stop};
+use crate::{Diagnosis, Kind, Rules};
 
 /// The goal, with the state that only that goal has. What a create or an update must remember is
 /// in the [`Record`], because it has to outlive a crash.
@@ -116,6 +86,34 @@ impl Operation {
         operation.shared.record.sent = Sent::Maybe;
         operation.step(NextStep::Do(Task::Send));
         Ok(operation)
+    }
+
+    /// A create or update that was sent by other means, and whose wait for the result failed, with
+    /// `cause` if that is known. `made` is the id of what a create made. It comes with its first step.
+    pub fn after_failed_wait(
+        spec: Spec,
+        now: f64,
+        made: Option<String>,
+        cause: Option<Diagnosis>,
+    ) -> Result<(Self, Step), OperationError> {
+        let mut operation = Self::after_send(spec, now)?;
+        let shared = &mut operation.shared;
+        if !shared.sends_once() {
+            return Err(OperationError::Spec(
+                "only a create or an update has a result to wait for",
+            ));
+        }
+        shared.in_doubt = true;
+        cause
+            .iter()
+            .for_each(|cause| shared.errors.note_failed_call(cause.clone()));
+        let kind = cause.map_or(Kind::WaitTimeout, |cause| cause.kind);
+        let next = match shared.spec.goal {
+            Goal::Create => shared.on_create_failed(kind, made),
+            _ => shared.on_update_failed(kind),
+        };
+        let step = operation.issue(next);
+        Ok((operation, step))
     }
 
     /// What [`resume`](Self::resume) takes. A workflow engine can store it at any step.

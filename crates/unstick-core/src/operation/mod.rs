@@ -6,22 +6,22 @@
 //! [`Step::Finish`] gives the [`Outcome`]. Times are seconds on any clock that does not run
 //! backwards. The [crate's documentation](crate#driving-an-operation) has such a loop.
 //!
-//! [`Progress`] words a step for the user. [`Pace`] shares one backoff among operations that use the
+//! [`ProgressReport`] words a step for the user. [`Pace`] shares one backoff among operations that use the
 //! same API. [`Reruns`] applies the machine's deadlines to whole runs of Terraform or Pulumi.
 //!
 //! In the source, `machine` turns decisions into steps and `answers` passes each event on to the
-//! module of the goal: `create`, `update`, or `delete` with `drain`. These share the state in
+//! module of the goal: `create`, `update` or `delete`. These share the state in
 //! `shared`, the retries in `heal`, the wait for readiness in `settle` and the endings in `finish`.
 
 mod absence;
 mod answers;
 mod create;
 mod delete;
-mod drain;
 mod errors;
 mod finish;
 mod heal;
 mod machine;
+mod next;
 mod pace;
 mod progress;
 mod protocol;
@@ -34,12 +34,13 @@ mod shared;
 mod spec;
 mod update;
 
+pub use heal::MAX_REFRESHES;
 pub use machine::Operation;
 pub use pace::Pace;
-pub use progress::Progress;
+pub use progress::ProgressReport;
 pub use protocol::{Event, Observation, Outcome, Pause, Status, Step, Stop};
 pub use requests::SeenRequest;
-pub use reruns::{Rerun, Reruns};
+pub use reruns::{BeforeRerun, Reruns};
 pub use spec::{Abilities, Goal, Spec};
 
 /// Why an operation cannot begin.

@@ -8,7 +8,7 @@ use crate::Kind;
 /// One progress report. It holds unstick's own words, ids and states, and never an error's text.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
-pub struct Progress {
+pub struct ProgressReport {
     /// The name of the [`Step`] that is about to be taken, or `made`.
     pub step: &'static str,
     /// What is happening, in words.
@@ -26,7 +26,7 @@ pub struct Progress {
     pub limit: Option<f64>,
 }
 
-impl Progress {
+impl ProgressReport {
     fn new(step: &'static str, message: impl Into<String>, kind: Option<Kind>) -> Self {
         Self {
             step,
@@ -55,17 +55,19 @@ impl Progress {
 
 impl Step {
     /// What to report before this step is taken. Reads and saves are not reported.
-    pub fn progress(&self) -> Option<Progress> {
+    pub fn progress(&self) -> Option<ProgressReport> {
         Some(match self {
-            Self::Call { attempt, .. } => Progress::new("call", format!("attempt {attempt}"), None),
-            Self::ForceDelete => Progress::new("force_delete", "forcing the delete", None),
+            Self::Call { attempt, .. } => {
+                ProgressReport::new("call", format!("attempt {attempt}"), None)
+            }
+            Self::ForceDelete => ProgressReport::new("force_delete", "forcing the delete", None),
             Self::Drain { blockers } if blockers.is_empty() => {
-                Progress::new("drain", "draining its dependents", None)
+                ProgressReport::new("drain", "draining its dependents", None)
             }
             Self::Drain { blockers } => {
-                Progress::new("drain", format!("draining {}", blockers.join(", ")), None)
+                ProgressReport::new("drain", format!("draining {}", blockers.join(", ")), None)
             }
-            Self::RefreshCredentials => Progress::new(
+            Self::RefreshCredentials => ProgressReport::new(
                 "refresh_credentials",
                 "refreshing credentials",
                 Some(Kind::StaleCredentials),
@@ -75,16 +77,16 @@ impl Step {
                     "waiting for {} ({:.0}s of at most {:.0}s)",
                     pause.reason, pause.waited, pause.limit
                 );
-                Progress {
+                ProgressReport {
                     seconds: Some(pause.seconds),
                     waited: Some(pause.waited),
                     limit: Some(pause.limit),
-                    ..Progress::new("sleep", message, pause.kind)
+                    ..ProgressReport::new("sleep", message, pause.kind)
                 }
             }
             Self::Finish(outcome) => {
                 let kind = outcome.diagnosis.as_ref().map(|diagnosis| diagnosis.kind);
-                Progress::new("finish", &outcome.summary, kind)
+                ProgressReport::new("finish", &outcome.summary, kind)
             }
             Self::Read { .. } | Self::Find { .. } | Self::Dependents | Self::Save { .. } => {
                 return None;

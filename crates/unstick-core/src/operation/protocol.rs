@@ -95,6 +95,10 @@ pub enum Event {
         #[serde(default)]
         id: Option<String>,
     },
+    /// The drain step failed, and has no error to diagnose.
+    DrainFailed,
+    /// The dependents could not be listed, and there is no error to diagnose.
+    ListingFailed,
     /// The step failed, and the driver knows more of it than its text says, or has no text.
     #[serde(skip)]
     Diagnosed {

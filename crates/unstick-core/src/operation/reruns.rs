@@ -10,7 +10,7 @@ const MAX_RUNS: u32 = 500;
 
 /// What must come before the next run.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Rerun {
+pub struct BeforeRerun {
     /// The longest sleep that an error asks for, with that error's key.
     pub pause: Option<(String, Pause)>,
     /// The keys of the deletes whose drain step must run.
@@ -26,7 +26,7 @@ pub struct Reruns {
     runs: u32,
     earlier: BTreeMap<String, Operation>,
     current: BTreeMap<String, Operation>,
-    next: Rerun,
+    next: BeforeRerun,
 }
 
 impl Reruns {
@@ -78,7 +78,7 @@ impl Reruns {
     }
 
     /// Ends the count of one run. An error that did not come back is forgotten.
-    pub fn finish(&mut self) -> Rerun {
+    pub fn finish(&mut self) -> BeforeRerun {
         self.runs += 1;
         self.earlier = std::mem::take(&mut self.current);
         std::mem::take(&mut self.next)

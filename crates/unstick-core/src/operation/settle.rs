@@ -1,7 +1,7 @@
 //! Waiting for a resource to be ready, for as long as that can still come.
 
 use super::errors::NumberedError;
-use super::machine::{NextStep, Task};
+use super::next::{NextStep, Task};
 use super::record::digest;
 use super::shared::SharedState;
 use super::{Goal, Observation, Stop};

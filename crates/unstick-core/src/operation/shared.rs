@@ -1,7 +1,7 @@
 //! What an operation keeps track of whatever its goal is.
 
 use super::errors::Errors;
-use super::machine::Task;
+use super::next::Task;
 use super::record::{Record, Sent};
 use super::schedule::Backoff;
 use super::{Goal, Spec};

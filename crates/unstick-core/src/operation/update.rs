@@ -1,10 +1,10 @@
 //! Updating a resource: act first where the state permits, and never overwrite a newer change.
 
-use super::machine::{NextStep, Task};
+use super::next::{NextStep, Task};
 use super::record::{Sent, digest};
 use super::shared::SharedState;
 use super::{Observation, Stop};
-use crate::{Decision, Diagnosis, Intent, Kind, Phase, Rules};
+use crate::{Decision, Intent, Kind, Phase, Rules};
 
 const UNSAFE: &str = "it is not declared idempotent, so it is not sent again";
 const SETTLED: &str = "the checkpoint is of an update that has ended; remove it to send another";
@@ -22,11 +22,11 @@ impl SharedState {
         }
     }
 
-    pub(super) fn on_update_failed(&mut self, diagnosis: &Diagnosis) -> NextStep {
-        if diagnosis.kind == Kind::WaitTimeout && self.reads_around_call() {
+    pub(super) fn on_update_failed(&mut self, kind: Kind) -> NextStep {
+        if kind == Kind::WaitTimeout && self.reads_around_call() {
             return self.confirm();
         }
-        if !diagnosis.healable {
+        if !kind.healable() {
             return self.permanent();
         }
         if !self.spec.idempotent && self.in_doubt {
@@ -38,7 +38,7 @@ impl SharedState {
                 &format!("it cannot be read, and {UNSAFE}"),
             );
         }
-        self.try_again(diagnosis.kind)
+        self.try_again(kind)
     }
 
     /// A busy resource is read at once, to learn what to wait for; other errors get a backoff first.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::delete::Deletion;
-use super::machine::{NextStep, Task};
-use super::shared::SharedState;
-use super::{Event, Observation, Stop};
+use super::Deletion;
+use crate::operation::next::{NextStep, Task};
+use crate::operation::shared::SharedState;
+use crate::operation::{Event, Observation, Stop};
 use crate::{Diagnosis, Intent, Kind, Op, Phase, Rules};
 
 /// Drains in a row that remove nothing. One may not be enough, since an autoscaler can undo it.
@@ -32,7 +32,7 @@ pub(super) struct Drains {
 }
 
 impl Deletion {
-    pub(super) fn on_drain_answered(
+    pub fn on_drain_answered(
         &mut self,
         shared: &mut SharedState,
         rules: &Rules,
@@ -40,17 +40,20 @@ impl Deletion {
     ) -> NextStep {
         let diagnosis = match event {
             Event::Ok | Event::Unfinished => return self.on_drained(shared),
-            Event::Failed { failure, .. } => rules.classify(&failure, None),
-            Event::Diagnosed { diagnosis, .. } => *diagnosis,
+            Event::Failed { failure, .. } => Some(rules.classify(&failure, None)),
+            Event::Diagnosed { diagnosis, .. } => Some(*diagnosis),
+            Event::DrainFailed => None,
             _ => return shared.bad_answer(),
         };
+        if let Some(diagnosis) = diagnosis {
+            let error = shared.errors.number(diagnosis);
+            shared.errors.blame(error);
+        }
         // The user's drain step may have done half of its work, so it is not repeated.
-        let error = shared.errors.number(diagnosis);
-        shared.errors.blame(error);
         shared.stop(Stop::Blocked, "the drain step failed")
     }
 
-    pub(super) fn on_listing_answered(
+    pub fn on_listing_answered(
         &mut self,
         shared: &mut SharedState,
         rules: &Rules,
@@ -62,6 +65,7 @@ impl Deletion {
                 self.on_listing_failed(shared, rules.classify(&failure, Some(Op::Read)))
             }
             Event::Diagnosed { diagnosis, .. } => self.on_listing_failed(shared, *diagnosis),
+            Event::ListingFailed => self.give_up_listing(shared),
             _ => shared.bad_answer(),
         }
     }
@@ -87,6 +91,10 @@ impl Deletion {
                 next => return next,
             }
         }
+        self.give_up_listing(shared)
+    }
+
+    fn give_up_listing(&mut self, shared: &mut SharedState) -> NextStep {
         shared.spec.can.dependents = false;
         self.drain_unlisted(shared)
     }

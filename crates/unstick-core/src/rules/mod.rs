@@ -1,8 +1,13 @@
 //! The built-in knowledge, with any user packs laid over it.
 
+mod absence;
+mod checks;
+mod names;
+mod states;
+
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
+pub use names::UnknownTable;
 
 use crate::check_facts::CheckFacts;
 use crate::diagnose::pack::compile::SpannedError;
@@ -15,12 +20,6 @@ use crate::type_table::TypeTable;
 use crate::{Diagnosis, Failure, Op, toml_file};
 
 type Pack = PackDef<Resource, Shape, TypeFacts, CheckFacts>;
-
-/// One sort of table from all the files in `data/`, which the build script gathers as JSON.
-pub(crate) fn builtin_tables<T: DeserializeOwned>(json: &str) -> Vec<T> {
-    // A test loads each file as a user's pack, so there is no error to hand to a user.
-    serde_json::from_str(json).unwrap_or_default()
-}
 
 /// A rule pack that cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -39,14 +38,14 @@ pub struct PackError {
 pub struct Rules {
     /// Users' packs, oldest first.
     packs: Vec<Arc<Index>>,
-    pub(crate) tables: Tables,
-    pub(crate) shapes: Vec<Arc<Shapes>>,
+    tables: Tables,
+    shapes: Vec<Arc<Shapes>>,
     /// `None` until a pack changes the built-in table, which is parsed when first consulted.
     types: Option<Arc<TypeTable>>,
     /// The `check` tables of users' packs, oldest first.
-    pub(crate) checks: Vec<Arc<CheckFacts>>,
+    checks: Vec<Arc<CheckFacts>>,
     /// Their `absence` tables.
-    pub(crate) absence: Vec<Arc<AbsenceSigns>>,
+    absence: Vec<Arc<AbsenceSigns>>,
 }
 
 impl Rules {

@@ -1,13 +1,15 @@
 //! Deleting a resource: wait while that helps, clear what is in the way, and see it gone.
 
+mod drain;
+
 use std::ops::ControlFlow;
 
-use super::drain::Drains;
-use super::machine::{NextStep, Task};
+use super::next::{NextStep, Task};
 use super::shared::SharedState;
 use super::{Goal, Stop};
 use crate::diagnose::Absence;
 use crate::{Decision, Diagnosis, Intent, Kind, Phase, Rules, Verdict};
+use drain::Drains;
 
 /// How often a delete is sent to a resource that shows no sign of ever accepting it.
 const MAX_FUTILE: u32 = 3;
@@ -18,8 +20,8 @@ const ONSET: f64 = 30.0;
 #[derive(Debug, Clone, Default)]
 pub(super) struct Deletion {
     last_refusal: Option<Refusal>,
-    pub failed_tries: FailedTries,
-    pub drains: Drains,
+    failed_tries: FailedTries,
+    drains: Drains,
     /// A delete was accepted, or a read showed one running.
     pub under_way: bool,
     /// A delete got no answer, so a later refusal may only mean that it is running.

@@ -1,6 +1,6 @@
 //! Catches a mistyped table's name, which would otherwise drop that table's guards in silence.
 
-use crate::Rules;
+use super::Rules;
 
 /// How alike two names must be, from 0 to 1, for one to be suggested for the other.
 const SUGGESTED: f64 = 0.5;
