@@ -3,19 +3,17 @@
 use unstick_apply::engine::{OutputRewriter, RunProgress};
 use unstick_core::Rules;
 use unstick_core::config::Command;
-use unstick_logs::{LogGroups, Scanner, explain};
+use unstick_logs::{LogGroups, LogReader, explain};
 
 pub fn run(data: &[u8]) {
     let whole = explain(Rules::builtin(), data, None);
 
-    let mut scanner = Scanner::new(Rules::builtin(), None);
-    let mut streamed = Vec::from_iter(crate::pieces(data).flat_map(|piece| scanner.feed(piece)));
-    streamed.extend(scanner.finish());
-    assert!(
-        whole.is_err() || whole.as_ref() == Ok(&streamed),
-        "the cuts changed the result"
-    );
-    let findings = streamed;
+    let mut reader = LogReader::new(Rules::builtin(), None);
+    let fed = crate::pieces(data).map(|piece| reader.feed(piece));
+    let streamed = Result::<Vec<_>, _>::from_iter(fed)
+        .and_then(|found| Ok([found.concat(), reader.finish()?].concat()));
+    assert_eq!(whole, streamed, "the cuts changed the result");
+    let findings = streamed.unwrap_or_default();
 
     let (count, mut groups) = (findings.len() as u64, LogGroups::default());
     let lines = 1..=data.split(|&byte| byte == b'\n').count() as u64;

@@ -74,12 +74,30 @@ def test_a_run_with_only_warnings_has_no_errors(workspace):
         assert run(log=log.encode()).stdout == b"No errors found.\n"
 
 
+def test_a_failed_apply_without_standard_error_is_not_called_clean(workspace):
+    done = run(log=workspace(hcl=LEAKY).plain("apply", "-auto-approve").stdout.encode())
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert b"only its standard output was captured" in done.stderr
+
+
+@pytest.mark.parametrize("flags", FORMATS)
+def test_every_command_that_ends_well_has_no_errors(workspace, flags):
+    ws = workspace(hcl='resource "terraform_data" "a" {}\noutput "o" { value = "failed: 503\\n" }')
+    for command in ("init", "validate", "apply -auto-approve", "plan", "destroy -auto-approve"):
+        log = output(ws, ws.engine, *command.split(), *flags)
+        assert run(log=log.encode()).stdout == b"No errors found.\n", log
+
+
 def test_a_plan_is_not_taken_for_a_log_without_errors(workspace):
     ws = workspace(hcl='resource "terraform_data" "a" {}')
     text = output(ws, ws.engine, "plan", "-out=saved")
     shown = json.loads(ws.plain("show", "-json", "saved").stdout)
     copied = f"$ {ws.engine} show -json saved\n{json.dumps(shown, sort_keys=True, indent=2)}\n$ "
-    for given, cause in [(text, b"the text of a plan"), (copied, b"unstick check --plan")]:
+    for given, cause in [
+        (text, b"the text of a plan"),
+        (output(ws, ws.engine, "init") + text, b"the text of a plan"),
+        (copied, b"unstick check --plan"),
+    ]:
         done = run(log=given.encode())
         assert (done.returncode, done.stdout) == (1, b"")
         assert cause in done.stderr

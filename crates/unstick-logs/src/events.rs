@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use unstick_core::Op;
 
 /// The fields of all three; each uses its own few.
@@ -22,6 +23,7 @@ pub(super) struct JsonEvent<'a> {
     diagnostic_event: Option<Problem>,
     pub resource_pre_event: Option<PulumiStep>,
     pub res_outputs_event: Option<PulumiStep>,
+    summary_event: Option<IgnoredAny>,
     pub sequence: Option<u64>,
     #[serde(borrow)]
     pub msg: Cow<'a, str>,
@@ -35,6 +37,11 @@ impl JsonEvent<'_> {
     /// Whether a tool's run printed this, as opposed to its being an API's response.
     pub fn is_known(&self) -> bool {
         !self.severity.is_empty() || self.diagnostics.is_some() || self.sequence.is_some()
+    }
+
+    /// Whether it closes a run: Pulumi's summary, or a document with all of a run's diagnostics.
+    pub fn is_summary(&self) -> bool {
+        self.summary_event.is_some() || self.diagnostics.is_some()
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {

@@ -138,6 +138,12 @@ impl Frame {
         }
     }
 
+    /// Whether the line just taken in may be another program's. Terraform sets a warning's detail
+    /// apart, but nothing marks the end of other tools' warnings.
+    pub fn may_have_overrun(&self) -> bool {
+        self.warning && self.style != Style::Boxed && !self.has_paragraphs
+    }
+
     fn ends_in_excerpt(&self) -> bool {
         let last = self.text.rsplit_once('\n').map(|(_, last)| last);
         self.style == Style::Plain

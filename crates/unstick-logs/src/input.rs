@@ -44,6 +44,18 @@ pub enum NotALog {
          error, give that error alone"
     )]
     Unrecognised,
+    /// A run that has neither an error nor a closing line.
+    #[error(
+        "stops in the middle of a run, with no error: the run was killed or is still going, or \
+         only its standard output was captured. Capture standard error too, with `2>&1`"
+    )]
+    Unfinished,
+    /// Text that may tell of a failure, from this line on.
+    #[error(
+        "has no clear error, but line {0} or what follows it may be one. If so, give that error \
+         alone"
+    )]
+    Unclear(u64),
 }
 
 /// The first bytes of an input, by which files that are not text are known.
@@ -119,9 +131,13 @@ pub(super) struct InputSigns {
     /// It has timestamps beyond its first line.
     pub is_stamped: bool,
     has_warning: bool,
-    /// Something other than a plan has changed resources, or has ended well.
+    /// It shows changes or events, so any plan in it is part of a log.
     has_run: bool,
     has_success: bool,
+    /// A closing line says that a run came to its end.
+    has_ending: bool,
+    /// A later run, or another unit's, did not.
+    pub is_unfinished: bool,
     has_plan_text: bool,
     has_plan_json: bool,
 }
@@ -131,13 +147,16 @@ impl InputSigns {
         let body = line.text.trim_ascii_start();
         self.is_stamped |= self.has_text && !line.stamp.is_empty();
         self.has_text |= !body.is_empty();
+        self.has_ending |= sign.is_ending();
         match sign {
             Sign::Text if !self.has_run => {
                 self.has_plan_json = self.has_plan_json || is_plan_json(body);
                 self.has_plan_text = self.has_plan_text || is_plan_heading(body);
             }
             Sign::Planned => self.has_plan_text = true,
-            Sign::Success => (self.has_run, self.has_success) = (true, true),
+            Sign::Success => self.has_success = true,
+            Sign::Applied => (self.has_run, self.has_success) = (true, true),
+            Sign::Summary => (self.has_run, self.has_progress) = (true, true),
             Sign::Started(_, op) if op != Op::Read => {
                 (self.has_run, self.has_progress) = (true, true)
             }
@@ -147,6 +166,8 @@ impl InputSigns {
             | Sign::Heading(..)
             | Sign::Progress
             | Sign::Boundary
+            | Sign::Updating
+            | Sign::JobEnd
             | Sign::Initializing => self.has_progress = true,
             Sign::Command => self.has_command = true,
             Sign::Warns(_) => self.has_warning = true,
@@ -155,8 +176,9 @@ impl InputSigns {
     }
 
     /// A tool that prints events has no other way to report an error.
-    pub fn note_event(&mut self) {
-        (self.has_run, self.has_success) = (true, true);
+    pub fn note_event(&mut self, sign: Sign) {
+        (self.has_text, self.has_run, self.has_success) = (true, true, true);
+        self.has_ending |= sign.is_ending();
     }
 
     /// Whether it is the output of commands, as opposed to an error on its own.
@@ -169,23 +191,20 @@ impl InputSigns {
         self.has_success || self.has_warning || self.has_plan_text || self.has_plan_json
     }
 
-    /// For an input in which no error was found: whether that means that it has none.
-    pub fn verdict(&self) -> Result<(), NotALog> {
-        Err(match self {
-            Self { has_run: true, .. } => return Ok(()),
-            Self {
-                has_plan_json: true,
-                ..
-            } => NotALog::PlanJson,
-            Self {
-                is_stamped: true, ..
-            } => return Ok(()),
-            Self {
-                has_plan_text: true,
-                ..
-            } => NotALog::PlanText,
-            _ if self.has_progress || self.has_warning => return Ok(()),
-            Self { has_text: true, .. } => NotALog::Unrecognised,
+    pub fn is_plan_json(&self) -> bool {
+        self.has_plan_json && !self.has_run
+    }
+
+    /// For an input in which no error was found: whether that means that it has none. `unclear`
+    /// is a line after the last closing line that may be an error.
+    pub fn verdict(&self, unclear: Option<u64>) -> Result<(), NotALog> {
+        Err(match unclear {
+            _ if self.is_plan_json() => NotALog::PlanJson,
+            _ if self.is_unfinished => NotALog::Unfinished,
+            Some(line) if self.has_ending => NotALog::Unclear(line),
+            _ if self.has_plan_text && !self.has_run => NotALog::PlanText,
+            _ if self.has_ending => return Ok(()),
+            _ if self.has_text => NotALog::Unrecognised,
             _ => NotALog::Empty,
         })
     }

@@ -4,8 +4,9 @@
 //! are gathered into a frame. Progress lines on the way tell which call each error belongs to.
 //!
 //! A [`Scanner`] reads what a tool is printing, and returns a [`LogFinding`] for each error. A
-//! [`LogReader`] is a scanner for input that a person chose, and answers [`NotALog`] where that is
-//! something else. [`LogGroups`] gathers the repeats of one error into a [`LogGroup`].
+//! [`LogReader`] is a scanner for input that a person chose: it also looks for an error with no
+//! heading in the last lines, and answers [`NotALog`] unless it finds an error or a run that came
+//! to its end. [`LogGroups`] gathers the repeats of one error into a [`LogGroup`].
 
 mod calls;
 mod diagnostic;
@@ -18,6 +19,7 @@ mod paste;
 mod prefix;
 mod report;
 mod signs;
+mod tail;
 mod unit;
 mod units;
 
@@ -30,6 +32,7 @@ pub use input::NotALog;
 use input::Head;
 use lines::Lines;
 use report::Findings;
+use tail::Tail;
 use units::Units;
 
 /// One error in a log, and what it means.
@@ -73,7 +76,7 @@ impl LogReader {
     pub fn new(rules: &Rules, op: Option<Op>) -> Self {
         Self {
             head: Head::default(),
-            scanner: Scanner::new(rules, op),
+            scanner: Scanner::reporting_to(Findings::new(rules.clone(), op, Some(Tail::default()))),
         }
     }
 
@@ -84,7 +87,7 @@ impl LogReader {
     }
 
     /// Ends the log, and returns the errors that were still open. If there have been none at all,
-    /// the input was recognised as a log.
+    /// the input is the log of a run that came to its end.
     pub fn finish(self) -> Result<Vec<LogFinding>, NotALog> {
         let findings = self.scanner.end();
         if self.head.is_binary() && !findings.has_clear_error() {
@@ -104,9 +107,13 @@ pub struct Scanner {
 impl Scanner {
     /// `op` stands in wherever the log does not show which call failed.
     pub fn new(rules: &Rules, op: Option<Op>) -> Self {
+        Self::reporting_to(Findings::new(rules.clone(), op, None))
+    }
+
+    fn reporting_to(findings: Findings) -> Self {
         Self {
             lines: Lines::default(),
-            units: Units::new(Findings::new(rules.clone(), op)),
+            units: Units::new(findings),
         }
     }
 

@@ -1,19 +1,13 @@
 //! Chunks of bytes to numbered lines without colour.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use memchr::memmem::Finder;
-use unstick_core::diagnose::layout::control_sequence_length;
+use unstick_core::diagnose::layout::{has_colour, without_colour};
 
 /// What a line has beyond this is skipped. A `-json` diagnostic is one line, and can be long.
 pub(super) const LONGEST_LINE: usize = 1 << 20;
 const BLOCK: usize = 1 << 16;
-const ESCAPE: u8 = 0x1b;
-static RESET: LazyLock<Finder> = LazyLock::new(|| Finder::new("[0m"));
-/// What editors and web pages show in place of ESC.
-const STAND_INS: [&str; 4] = ["^[", "\u{fffd}", "←", "␛"];
 
 #[derive(Debug, Default)]
 pub(super) struct Lines {
@@ -56,8 +50,7 @@ impl Lines {
     }
 
     fn split(&mut self, lines: &str, mut each: impl FnMut(u64, &str)) {
-        let is_coloured = memchr::memchr(ESCAPE, lines.as_bytes()).is_some()
-            || RESET.find(lines.as_bytes()).is_some();
+        let is_coloured = has_colour(lines);
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\n', b'\r', lines.as_bytes()) {
             let line = lines.get(start..end).unwrap_or_default();
@@ -90,50 +83,4 @@ fn text(bytes: &[u8]) -> Cow<'_, str> {
         Some(_) => text.replace('\u{a0}', " ").into(),
         None => text,
     }
-}
-
-/// `line` without escape sequences, even those whose ESC a web page or clipboard has dropped.
-pub(super) fn without_colour<'a>(line: &'a str, plain: &'a mut String) -> &'a str {
-    let bytes = line.as_bytes();
-    let opener = match memchr::memchr(ESCAPE, bytes) {
-        Some(_) => ESCAPE,
-        None if RESET.find(bytes).is_some() => b'[',
-        None => return line,
-    };
-    plain.clear();
-    let mut rest = line;
-    while let Some(at) = memchr::memchr(opener, rest.as_bytes()) {
-        let (before, sequence) = rest.split_at(at);
-        if let Some(after) = after_sequence(sequence) {
-            plain.push_str(before);
-            let mut marks = STAND_INS.iter().filter(|_| opener != ESCAPE);
-            let mark = marks.find(|mark| plain.ends_with(*mark));
-            plain.truncate(plain.len() - mark.map_or(0, |mark| mark.len()));
-            rest = after;
-        } else {
-            let (kept, after) = rest.split_at(at + 1);
-            plain.push_str(kept.trim_end_matches('\x1b'));
-            rest = after;
-        }
-    }
-    plain.push_str(rest);
-    plain
-}
-
-fn after_sequence(text: &str) -> Option<&str> {
-    let length = match text.as_bytes() {
-        [ESCAPE, b'[', rest @ ..] => 2 + control_sequence_length(rest)?,
-        // Links, titles and Buildkite's timestamps.
-        [ESCAPE, b']' | b'_', rest @ ..] => match memchr::memchr2(0x07, ESCAPE, rest) {
-            Some(end) if rest.get(end) == Some(&ESCAPE) => end + 4,
-            Some(end) => end + 3,
-            None => text.len(),
-        },
-        [b'[', rest @ ..] => {
-            let end = rest.iter().position(|b| !matches!(b, b'0'..=b'9' | b';'))?;
-            (end > 0 && rest.get(end) == Some(&b'm')).then_some(end + 2)?
-        }
-        _ => return None,
-    };
-    text.get(length..)
 }

@@ -1,5 +1,7 @@
 //! What CI systems, Terragrunt and loggers put before each line.
 
+use unstick_core::diagnose::layout::split_stamp;
+
 /// The level that a logger gave a line.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Level {
@@ -135,7 +137,10 @@ impl<'a> Line<'a> {
                 let rest = seconds.trim_start_matches(numeric);
                 (seconds.len() - rest.len() > 3).then(|| unspaced(rest))
             }
-            _ => self.level(word, rest).or_else(|| self.columns()),
+            _ => self
+                .level(word, rest)
+                .or_else(|| after_program(rest))
+                .or_else(|| self.columns()),
         }
     }
 
@@ -183,35 +188,16 @@ impl<'a> Line<'a> {
     }
 }
 
-fn unspaced(text: &str) -> &str {
-    text.strip_prefix(' ').unwrap_or(text)
+/// PowerShell puts `terraform : ` before the first line that a program writes to standard error.
+fn after_program(rest: &str) -> Option<&str> {
+    let message = rest
+        .strip_prefix(".exe")
+        .unwrap_or(rest)
+        .strip_prefix(" : ")?;
+    let (label, _) = message.split_once(": ")?;
+    label.eq_ignore_ascii_case("error").then_some(message)
 }
 
-/// Splits off a leading time of day, with any date before it and any fraction and zone after it.
-fn split_stamp(text: &str) -> Option<(&str, &str)> {
-    let bytes = text.as_bytes();
-    let time = match bytes {
-        [_, _, b':', _, _, b':', ..] => 0,
-        [
-            _,
-            _,
-            _,
-            _,
-            b'-' | b'/',
-            _,
-            _,
-            b'-' | b'/',
-            _,
-            _,
-            b'T' | b' ',
-            _,
-            _,
-            b':',
-            ..,
-        ] => 11,
-        _ => return None,
-    };
-    let belongs = |b: &&u8| matches!(b, b'0'..=b'9' | b':' | b'.' | b',' | b'+' | b'-' | b'Z');
-    let length = bytes.iter().skip(time).take_while(belongs).count();
-    text.split_at_checked(time + length).filter(|_| length >= 8)
+fn unspaced(text: &str) -> &str {
+    text.strip_prefix(' ').unwrap_or(text)
 }

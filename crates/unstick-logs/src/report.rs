@@ -12,11 +12,14 @@ use super::frame::Frame;
 use super::input::{InputSigns, NotALog};
 use super::paste::Paste;
 use super::prefix::Line;
-use super::signs::Style;
+use super::signs::{Sign, Style};
+use super::tail::{Tail, tells_of_failure};
 use unstick_core::secrets::redact;
 
 const LONGEST_MESSAGE: usize = 2000;
 const MOST_DOUBTFUL: usize = 32;
+/// How far before a step's failure its cause is looked for.
+const CLOSING_LINES: usize = 5;
 const MOST_REMEMBERED: usize = 4096;
 
 #[derive(Debug)]
@@ -31,6 +34,8 @@ pub(super) struct Findings {
     consequence: Option<(u64, String)>,
     /// The input so far, while it may be one error.
     paste: Option<Paste>,
+    /// Kept only for a reader that may guess, and while there is no clear error.
+    tail: Option<Tail>,
     /// Terragrunt repeats errors at the end; these tell which are not new.
     remembered: BTreeSet<u64>,
     pub echoing: bool,
@@ -38,7 +43,7 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    pub fn new(rules: Rules, op: Option<Op>) -> Self {
+    pub fn new(rules: Rules, op: Option<Op>, tail: Option<Tail>) -> Self {
         Self {
             rules,
             op,
@@ -47,6 +52,7 @@ impl Findings {
             doubtful: Vec::new(),
             consequence: None,
             paste: Some(Paste::default()),
+            tail,
             remembered: BTreeSet::new(),
             echoing: false,
             input: InputSigns::default(),
@@ -66,6 +72,12 @@ impl Findings {
             && (self.input.is_log() || self.input.is_stamped || self.input.is_benign())
         {
             self.paste = None;
+        }
+    }
+
+    pub fn note_in_tail(&mut self, line: &Line, sign: Sign) {
+        if let (Some(tail), None) = (&mut self.tail, &self.consequence) {
+            tail.note(line, sign);
         }
     }
 
@@ -113,7 +125,7 @@ impl Findings {
         let unknown = finding.diagnosis.kind == Kind::Unknown;
         if !(style == Style::Aside || parts.quotes_a_run() || style == Style::Logged && unknown) {
             self.found = true;
-            self.paste = None;
+            (self.paste, self.tail) = (None, None);
             self.ready.push(finding);
         } else if self.doubtful.len() < MOST_DOUBTFUL {
             self.doubtful.push(finding);
@@ -195,11 +207,35 @@ impl Findings {
                 return Ok(vec![found]);
             }
         }
-        match &self.consequence {
-            _ if !self.doubtful.is_empty() => Ok(self.doubtful),
-            Some((line, text)) => Ok(vec![self.whole(*line, text)]),
-            None => self.input.verdict().map(|()| Vec::new()),
+        if !self.doubtful.is_empty() {
+            return Ok(self.doubtful);
         }
+        let tail = self.tail.take().unwrap_or_default();
+        // A tool that gets over a failure goes on printing, so only its last words count.
+        let mut closing = tail.closing(if failed { CLOSING_LINES } else { 1 });
+        let found = closing.find_map(|(line, text)| self.bare_error(line, text));
+        let consequence = || {
+            self.consequence
+                .as_ref()
+                .map(|(line, text)| self.whole(*line, text))
+        };
+        if let Some(found) = found.or_else(consequence) {
+            return Ok(vec![found]);
+        }
+        let mut messages = tail.messages();
+        let unclear = messages.find(|(_, text)| tells_of_failure(text) || self.is_known(text));
+        let unclear = unclear.map(|(line, _)| line).or(tail.dropped);
+        self.input.verdict(unclear).map(|()| Vec::new())
+    }
+
+    fn is_known(&self, text: &str) -> bool {
+        self.rules.classify(&text.into(), self.op).kind != Kind::Unknown
+    }
+
+    /// Rules assume that they are given an error, so the line must also say that it is one.
+    fn bare_error(&self, line: u64, text: &str) -> Option<LogFinding> {
+        let is_error = !self.input.is_plan_json() && tells_of_failure(text) && self.is_known(text);
+        is_error.then(|| self.whole(line, text))
     }
 }
 

@@ -86,12 +86,30 @@ pub(super) enum Sign<'a> {
     Initializing,
     /// A plan has been made, and has changes.
     Planned,
+    /// An apply or a destroy has ended well.
+    Applied,
     /// Any other command has ended well.
     Success,
+    /// Pulumi has begun an update or a destroy.
+    Updating,
+    /// Pulumi has come to its summary, which it prints after any errors.
+    Summary,
+    /// GitHub has come to the end of a job, having marked any step that failed.
+    JobEnd,
     /// Another section of the output starts.
     Boundary,
     /// Another command starts.
     Command,
+}
+
+impl Sign<'_> {
+    /// Whether a run that printed no error before this line had none.
+    pub fn is_ending(self) -> bool {
+        matches!(
+            self,
+            Self::Planned | Self::Applied | Self::Success | Self::Summary | Self::JobEnd
+        )
+    }
 }
 
 /// What follows the box's edge, if `text` has one.
@@ -183,21 +201,28 @@ fn by_first_word(body: &str) -> Option<Sign<'_>> {
         {
             Sign::Initializing
         }
-        b'A' if is(&["Apply complete!"]) => Sign::Success,
-        b'D' if is(&["Destroy complete!"]) => Sign::Success,
+        b'A' if is(&["Apply complete!"]) => Sign::Applied,
+        b'D' if is(&["Destroy complete!"]) => Sign::Applied,
         b'N' if is(&["No changes."]) => Sign::Success,
         b'P' if is(&["Plan: "]) => Sign::Planned,
         b'C' if is(&["Changes to Outputs:"]) => Sign::Planned,
+        b'T' if is(&["This is a refresh-only plan"]) => Sign::Planned,
+        b'I' if is(&["Import successful!"]) => Sign::Success,
+        b'U' | b'D' if is(&["Updating (", "Destroying ("]) && body.ends_with([':', ')']) => {
+            Sign::Updating
+        }
+        b'R' if body == "Resources:" => Sign::Summary,
+        b'C' if body == "Cleaning up orphan processes" => Sign::JobEnd,
         b'S' if is(&["Success!"]) => Sign::Success,
         b'F' if body == "Finished: SUCCESS" => Sign::Success,
         b'J' if is(&["Job succeeded"]) => Sign::Success,
         b'T' | b'O' | b'H' if body.ends_with("successfully initialized!") => Sign::Success,
         b'T' if is(&["Terraform does not automatically rollback"]) => Sign::Boundary,
-        b'D' if is(&["Diagnostics:", "Duration: ", "Destroying ("]) => Sign::Boundary,
+        b'D' if is(&["Diagnostics:", "Duration: "]) => Sign::Boundary,
         b'O' if is(&["Outputs:", "Operation failed: failed running"]) => Sign::Boundary,
-        b'R' if body == "Resources:" || is(&["Releasing state lock"]) => Sign::Boundary,
+        b'R' if is(&["Releasing state lock"]) => Sign::Boundary,
         b'A' if is(&["Acquiring state lock"]) => Sign::Boundary,
-        b'U' if is(&["Updating (", "Uploading artifacts"]) => Sign::Boundary,
+        b'U' if is(&["Uploading artifacts"]) => Sign::Boundary,
         b'C' if is(&["Cleaning up "]) => Sign::Boundary,
         b's' if is(&["section_start:", "section_end:"]) => Sign::Boundary,
         b'[' if is(&["[Pipeline] "]) => Sign::Command,
@@ -282,9 +307,11 @@ fn workflow_command(body: &str) -> Option<Sign<'_>> {
 
 /// `botocore.exceptions.ClientError: …`
 fn is_exception(body: &str) -> bool {
-    let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_');
-    let (name, rest) = body.split_at(body.bytes().take_while(in_name).count());
-    rest.starts_with(':') && (name.ends_with("Error") || name.ends_with("Exception"))
+    let in_name = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_');
+    let name = memchr::memchr(b':', body.as_bytes()).and_then(|end| body.get(..end));
+    name.is_some_and(|name| {
+        (name.ends_with("Error") || name.ends_with("Exception")) && name.bytes().all(in_name)
+    })
 }
 
 /// The address that `text` starts with, and the rest. Keys in quotes may hold anything.

@@ -1,11 +1,11 @@
 //! One program's output: its open error and the calls that it has under way.
 
 use unstick_core::Op;
+use unstick_core::diagnose::layout::without_colour;
 
 use super::calls::OpenCalls;
 use super::events::JsonEvent;
 use super::frame::{Fit, Frame};
-use super::lines::without_colour;
 use super::prefix::{Level, Line};
 use super::report::Findings;
 use super::signs::{self, Sign, Style};
@@ -20,6 +20,31 @@ pub(super) struct UnitReader {
     topped: bool,
     /// Bullets are errors here.
     listing: bool,
+    run: OpenRun,
+}
+
+/// What has begun and has had no closing line.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum OpenRun {
+    #[default]
+    None,
+    Reading,
+    /// Only the end of an apply closes this, and not that of a later command or of the job.
+    Changing,
+}
+
+impl OpenRun {
+    fn after(self, sign: Sign) -> Self {
+        match sign {
+            Sign::Started(_, op) if op != Op::Read => Self::Changing,
+            Sign::Updating => Self::Changing,
+            Sign::Applied | Sign::Summary => Self::None,
+            _ if self == Self::Changing => self,
+            Sign::Started(..) | Sign::Progress | Sign::Initializing => Self::Reading,
+            _ if sign.is_ending() => Self::None,
+            _ => self,
+        }
+    }
 }
 
 impl UnitReader {
@@ -35,7 +60,14 @@ impl UnitReader {
         let sign = signs::read(line);
         if !matches!(
             sign,
-            Sign::Started(..) | Sign::Finished(_) | Sign::Progress | Sign::Boundary | Sign::Command
+            Sign::Started(..)
+                | Sign::Finished(_)
+                | Sign::Progress
+                | Sign::Boundary
+                | Sign::Command
+                | Sign::Updating
+                | Sign::Summary
+                | Sign::JobEnd
         ) {
             out.keep(line);
         }
@@ -49,6 +81,9 @@ impl UnitReader {
             sign
         };
         out.input.note_line(line, own);
+        if fit != Some(Fit::Part) || self.frame.as_ref().is_some_and(Frame::may_have_overrun) {
+            out.note_in_tail(line, sign);
+        }
         match fit {
             Some(Fit::Part) => return,
             Some(Fit::Foreign) => return self.track(sign, out),
@@ -85,6 +120,7 @@ impl UnitReader {
     }
 
     fn track(&mut self, sign: Sign, out: &mut Findings) {
+        self.run = self.run.after(sign);
         match sign {
             Sign::Started(address, op) => self.calls.start(address, op),
             Sign::Finished(address) => self.calls.finish(address),
@@ -94,13 +130,13 @@ impl UnitReader {
                 self.calls.subject = (!is_stack).then(|| format!("{kind}::{name}"));
             }
             Sign::Progress => self.calls.initializing = false,
-            Sign::Boundary => self.calls.boundary(),
+            Sign::Boundary | Sign::Updating | Sign::Summary | Sign::JobEnd => self.calls.boundary(),
             Sign::Command => self.calls = OpenCalls::default(),
             Sign::Initializing => {
                 self.calls = OpenCalls::default();
                 self.calls.initializing = true;
             }
-            Sign::Success | Sign::Planned => {
+            Sign::Applied | Sign::Success | Sign::Planned => {
                 self.calls.boundary();
                 out.success();
             }
@@ -167,14 +203,32 @@ impl UnitReader {
         }
     }
 
+    /// There will be no more lines.
+    pub fn finish(&mut self, out: &mut Findings) {
+        self.close(out);
+        out.input.is_unfinished |= self.run != OpenRun::None;
+    }
+
     pub fn read_event(&mut self, event: &JsonEvent, line: &Line, out: &mut Findings) {
         self.last_line = line.number;
         self.close(out);
-        out.input.note_event();
+        let sign = if event.is_summary() {
+            Sign::Summary
+        } else {
+            signs::read(&Line {
+                text: &event.message,
+                ..Line::default()
+            })
+        };
+        out.input.note_event(sign);
+        if sign.is_ending() {
+            out.note_in_tail(line, sign);
+        }
         if let Some(step) = &event.resource_pre_event
             && let Some(op) = step.metadata.op()
         {
             self.calls.start(&step.metadata.urn, op);
+            self.run = self.run.after(Sign::Started(&step.metadata.urn, op));
         }
         if let Some(step) = &event.res_outputs_event {
             self.calls.finish(&step.metadata.urn);
@@ -197,13 +251,7 @@ impl UnitReader {
         } else if event.kind == "version" {
             self.calls = OpenCalls::default();
         } else {
-            self.track(
-                signs::read(&Line {
-                    text: &event.message,
-                    ..Line::default()
-                }),
-                out,
-            );
+            self.track(sign, out);
         }
     }
 

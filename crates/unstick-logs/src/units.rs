@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
+use unstick_core::diagnose::layout::without_colour;
 
 use super::LogFinding;
 use super::events::JsonEvent;
-use super::lines::{LONGEST_LINE, without_colour};
+use super::lines::LONGEST_LINE;
 use super::prefix::{Level, Line};
 use super::report::Findings;
 use super::signs;
@@ -174,7 +175,7 @@ impl Units {
         let median = *last_lines.select_nth_unstable(MOST_UNITS / 2).1;
         self.units.retain(|_, stream| {
             if stream.last_line <= median {
-                stream.close(&mut self.out);
+                stream.finish(&mut self.out);
             }
             stream.last_line > median
         });
@@ -183,7 +184,7 @@ impl Units {
     fn close_all(&mut self) {
         let mut streams = Vec::from_iter(self.units.values_mut().chain([&mut self.main]));
         streams.sort_by_key(|stream| stream.last_line);
-        streams.into_iter().for_each(|s| s.close(&mut self.out));
+        streams.into_iter().for_each(|s| s.finish(&mut self.out));
     }
 
     pub fn take(&mut self) -> Vec<LogFinding> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use memchr::memchr;
 
 use super::layout::{
-    Heading, address_line, block_address, control_sequence_length, excerpt_heading, is_excerpt,
+    Heading, address_line, block_address, excerpt_heading, is_excerpt, split_stamp, without_colour,
 };
 
 /// The longest `, in resource "a" "b":` that is looked for.
@@ -124,8 +124,12 @@ fn without_escapes(text: &str) -> Cow<'_, str> {
     if !bytes.iter().fold(false, |any, byte| any | special(byte)) {
         return text.into();
     }
-    let mut plain = String::with_capacity(text.len());
-    let mut rest = text;
+    let quoted_colour = text
+        .contains("\\u001b")
+        .then(|| text.replace("\\u001b", "\x1b"));
+    let mut uncoloured = String::new();
+    let mut rest = without_colour(quoted_colour.as_deref().unwrap_or(text), &mut uncoloured);
+    let mut plain = String::with_capacity(rest.len());
     while let Some(at) = rest.as_bytes().iter().position(special) {
         let (before, from) = rest.split_at(at);
         let (length, replacement) = unescape(from);
@@ -138,19 +142,12 @@ fn without_escapes(text: &str) -> Cow<'_, str> {
 
 /// The length of the escape or character that starts `text`, and what stands for it.
 fn unescape(text: &str) -> (usize, &str) {
-    let colour = |skip: usize| {
-        let rest = text.as_bytes().get(skip..).unwrap_or_default();
-        let end = control_sequence_length(rest).map_or(text.len(), |length| skip + length);
-        (end - usize::from(!text.is_char_boundary(end)), "")
-    };
     match text.as_bytes() {
-        [0x1b, b'[', ..] => colour(2),
-        [b'\\', b'u', b'0', b'0', b'1', b'b', b'[', ..] => colour(7),
         [b'\\', b'u', b'0', b'0', b'2', b'7', ..] => (6, "'"),
         [b'\\', b'u', b'0', b'0', b'2', b'2', ..] => (6, "\""),
         [b'\\', b'u', b'0', b'0', b'3', b'c' | b'e', ..] => (6, " "),
         [b'\\', b'n' | b'r' | b't', ..] => (2, " "),
-        [b'\\', b'"' | b'\'' | b'\\', ..] | [0x1b, ..] => (1, ""),
+        [b'\\', b'"' | b'\'' | b'\\', ..] => (1, ""),
         _ => {
             let first = text.chars().next().unwrap_or(' ');
             let replacement = match first {
@@ -168,14 +165,7 @@ fn unescape(text: &str) -> (usize, &str) {
 
 /// Drops a CI timestamp and the side of Terraform's box.
 fn without_margin(line: &str) -> &str {
-    let mut line = line;
-    if let Some((first, rest)) = line.split_at_checked(timestamp_length(line.as_bytes())) {
-        line = if first.is_empty() {
-            line
-        } else {
-            rest.strip_prefix(' ').unwrap_or(rest)
-        };
-    }
+    let line = after_stamp(line).unwrap_or(line);
     let line = line.strip_prefix("##[error]").unwrap_or(line);
     line.trim_ascii_start().strip_prefix('|').unwrap_or(line)
 }
@@ -229,16 +219,13 @@ fn without_source(text: &str) -> &str {
     end.and_then(|end| text.get(end + 1..)).unwrap_or_default()
 }
 
-/// The length of a leading `2024-05-01T10:00:00.123Z` or `[10:00:00]`, or 0.
-fn timestamp_length(line: &[u8]) -> usize {
-    let in_stamp = |byte: &&u8| byte.is_ascii_digit() || b"[]-:.TZ+".contains(byte);
-    let stamp = line
-        .get(..line.iter().take_while(in_stamp).count())
-        .unwrap_or_default();
-    let alone = line.get(stamp.len()).is_none_or(|next| *next == b' ');
-    let is_time = |w: &[u8]| matches!(w, [_, _, b':', b'0'..=b'5', _, b':', b'0'..=b'5', _]);
-    let is_stamp = alone && stamp.windows(8).any(is_time);
-    if is_stamp { stamp.len() } else { 0 }
+/// What follows a leading `2024-05-01T10:00:00.123Z` or `[10:00:00]`.
+fn after_stamp(line: &str) -> Option<&str> {
+    let rest = match line.strip_prefix('[') {
+        Some(inside) => split_stamp(inside)?.1.strip_prefix(']')?,
+        None => split_stamp(line)?.1,
+    };
+    rest.strip_prefix(' ').or(rest.is_empty().then_some(rest))
 }
 
 /// A frame of a JavaScript, Java or .NET stack, or the heading of a Python one.

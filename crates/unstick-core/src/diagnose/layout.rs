@@ -1,6 +1,15 @@
-//! The lines that Terraform puts around an error's own words, and a terminal's escape sequences.
+//! What stands around an error's own words: Terraform's lines, colour codes and timestamps.
 //!
 //! Both the diagnosis of one error and the reader of whole logs take them off.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+const ESCAPE: u8 = 0x1b;
+static RESET: LazyLock<Finder> = LazyLock::new(|| Finder::new("[0m"));
+/// What editors and web pages show in place of ESC.
+const STAND_INS: [&str; 4] = ["^[", "\u{fffd}", "←", "␛"];
 
 /// `on main.tf line 3, in resource "a" "b":`, which comes before a source excerpt.
 #[derive(Debug, Clone, Copy)]
@@ -45,7 +54,83 @@ pub fn is_excerpt(line: &str) -> bool {
     line.starts_with('|') || (rest.len() < line.len() && rest.starts_with(':'))
 }
 
-/// The length of the parameters and the final letter that follow a control sequence's `ESC [`.
-pub fn control_sequence_length(rest: &[u8]) -> Option<usize> {
-    Some(rest.iter().position(|byte| !(b' '..=b'?').contains(byte))? + 1)
+/// Whether [`without_colour`] may find anything to take out of `text`.
+pub fn has_colour(text: &str) -> bool {
+    memchr::memchr(ESCAPE, text.as_bytes()).is_some() || RESET.find(text.as_bytes()).is_some()
+}
+
+/// `line` without escape sequences, even those whose ESC a web page or clipboard has dropped.
+pub fn without_colour<'a>(line: &'a str, plain: &'a mut String) -> &'a str {
+    let bytes = line.as_bytes();
+    let opener = match memchr::memchr(ESCAPE, bytes) {
+        Some(_) => ESCAPE,
+        None if RESET.find(bytes).is_some() => b'[',
+        None => return line,
+    };
+    plain.clear();
+    let mut rest = line;
+    while let Some(at) = memchr::memchr(opener, rest.as_bytes()) {
+        let (before, sequence) = rest.split_at(at);
+        if let Some(after) = after_sequence(sequence) {
+            plain.push_str(before);
+            let mut marks = STAND_INS.iter().filter(|_| opener != ESCAPE);
+            let mark = marks.find(|mark| plain.ends_with(*mark));
+            plain.truncate(plain.len() - mark.map_or(0, |mark| mark.len()));
+            rest = after;
+        } else {
+            let (kept, after) = rest.split_at(at + 1);
+            plain.push_str(kept.trim_end_matches('\x1b'));
+            rest = after;
+        }
+    }
+    plain.push_str(rest);
+    plain
+}
+
+fn after_sequence(text: &str) -> Option<&str> {
+    let length = match text.as_bytes() {
+        [ESCAPE, b'[', rest @ ..] => 3 + rest.iter().position(|b| !(b' '..=b'?').contains(b))?,
+        // Links, titles and Buildkite's timestamps.
+        [ESCAPE, b']' | b'_', rest @ ..] => match memchr::memchr2(0x07, ESCAPE, rest) {
+            Some(end) if rest.get(end) == Some(&ESCAPE) => end + 4,
+            Some(end) => end + 3,
+            None => text.len(),
+        },
+        [b'[', rest @ ..] => {
+            let end = rest.iter().position(|b| !matches!(b, b'0'..=b'9' | b';'))?;
+            (end > 0 && rest.get(end) == Some(&b'm')).then_some(end + 2)?
+        }
+        _ => return None,
+    };
+    text.get(length..)
+}
+
+/// Splits off a leading time of day, with any date before it and any fraction and zone after it.
+#[inline]
+pub fn split_stamp(text: &str) -> Option<(&str, &str)> {
+    let bytes = text.as_bytes();
+    let time = match bytes {
+        [_, _, b':', _, _, b':', ..] => 0,
+        [
+            _,
+            _,
+            _,
+            _,
+            b'-' | b'/',
+            _,
+            _,
+            b'-' | b'/',
+            _,
+            _,
+            b'T' | b' ',
+            _,
+            _,
+            b':',
+            ..,
+        ] => 11,
+        _ => return None,
+    };
+    let belongs = |b: &&u8| matches!(b, b'0'..=b'9' | b':' | b'.' | b',' | b'+' | b'-' | b'Z');
+    let length = bytes.iter().skip(time).take_while(belongs).count();
+    text.split_at_checked(time + length).filter(|_| length >= 8)
 }

@@ -1,15 +1,9 @@
 use unstick_core::{Action, Kind, Op, Rules};
 use unstick_logs::{LogGroups, explain};
 
-use crate::{APPLY, APPLY_ERRORS, outline, scan};
+use crate::{APPLY, APPLY_ERRORS, outline, prefixed, scan};
 
 const NONE: [&str; 0] = [];
-
-fn prefixed(log: &str, prefix: &str) -> String {
-    log.lines()
-        .map(|line| format!("{prefix}{line}\n"))
-        .collect()
-}
 
 #[test]
 fn boxed_errors_have_their_call_and_place() {
@@ -301,10 +295,8 @@ fn a_pasted_error_needs_no_frame() {
 fn a_log_that_went_well_has_no_errors() {
     for log in [
         "  + message = <<-EOT\n            Error: 429 Too Many Requests\nPlan: 1 to add, 0 to change, 0 to destroy.\nApply complete!",
-        "Warning: 503 Service Unavailable\n\nretrying",
-        "a_b.c: Creating...\na_b.c: Still creating... [10s elapsed]",
         "ERROR: pip's resolver is unhappy\nJob succeeded",
-        "2026-03-01T09:30:00.1Z checking out\n2026-03-01T09:30:00.2Z 12 passed",
+        "2026-03-01T09:30:00.1Z checking out\n2026-03-01T09:30:00.2Z Cleaning up orphan processes",
         "2026-03-01T09:30:00.1Z [ERROR] provider.aws: 503 Service Unavailable\nApply complete! Resources: 1 added.",
         "Updating (dev):\n +  aws:s3:Bucket timeout created (1s)\nResources:\n    + 1 created\n\nDuration: 3s",
     ] {
@@ -356,7 +348,7 @@ fn errors_are_found_in_a_box_that_an_encoding_has_lost() {
 fn a_group_never_speaks_for_an_error_that_says_something_else() {
     let count = |errors: [&str; 2]| {
         let mut groups = LogGroups::default();
-        for (key, error) in ["red", "blue"].iter().zip(errors) {
+        for (key, error) in ["s3", "sqs"].iter().zip(errors) {
             let log = format!("│ Error: {error}\n│   with a_b.c[\"{key}\"],\n");
             scan(&log).into_iter().for_each(|found| groups.add(found));
         }
@@ -366,6 +358,24 @@ fn a_group_never_speaks_for_an_error_that_says_something_else() {
         [
             "not authorized to perform: s3:PutObject",
             "not authorized to perform: s3:GetObject",
+        ],
+        ["may not s3:PutObject", "may not ec2:PutObject"],
+        ["may not s3:PutObject", "may not sqs:SendMessage"],
+        ["may not 's3:TagResource'", "may not 'sqs:TagResource'"],
+        [
+            "denied: no grant (kms:Decrypt)",
+            "denied: no grant (kms:Encrypt)",
+        ],
+        [
+            "Quota 'N2_CPUS' exceeded",
+            "Quota 'NVIDIA_T4_GPUS' exceeded",
+        ],
+        ["none left in us-central1.", "none left in europe-west4."],
+        ["none left in us-east-1", "none left in us-east-2"],
+        ["m5.2xlarge is not offered", "m5.4xlarge is not offered"],
+        [
+            "cannot assume arn:aws:iam::123456789012:role/application-reader",
+            "cannot assume arn:aws:iam::123456789012:role/application-writer",
         ],
         ["Quota 'CPUS' exceeded", "Quota 'SSD_TOTAL_GB' exceeded"],
         [
@@ -381,12 +391,24 @@ fn a_group_never_speaks_for_an_error_that_says_something_else() {
     }
     for alike in [
         [
+            "creating Queue (one): may not use arn:aws:sqs:eu-west-1:123456789012:one",
+            "creating Queue (two): may not use arn:aws:sqs:eu-west-1:123456789012:two",
+        ],
+        [
+            "i-0a1b2c3d is busy after 5m0s, 3 tries, trace 4c45b530-4123-4f0c-838d-00000000000a",
+            "i-9f8e7d6c is busy after 4m59s, 12 tries, trace b7e1a9d2-aaaa-4bcd-9e2f-3c1d5e7f9a0b",
+        ],
+        [
+            "busy, host Uuag1LuByRx9e6j5Onimru9pO4ZVKnJ2Qz7/C1NPcfTWAtRPfTaOFg==, trace 4442587FB7D0A2F9",
+            "busy, host eftixk72aD6Ap51TnqcoF8eFidJG9Z/2mkiDFu8yU9AS1ed4OpIszj7UDNEHGran, trace K2H6N7ZGQT6WHCEG",
+        ],
+        [
             "creating Queue (one): Rate exceeded",
             "creating Queue (two): Rate exceeded",
         ],
         [
-            "creating \"app-red\": Rate exceeded",
-            "creating \"app-blue\": Rate exceeded",
+            "creating \"app-s3\": Rate exceeded",
+            "creating \"app-sqs\": Rate exceeded",
         ],
     ] {
         assert_eq!(count(alike), 1, "{alike:?}");

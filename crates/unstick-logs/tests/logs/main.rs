@@ -13,6 +13,12 @@ fn scan(log: &str) -> Vec<LogFinding> {
     explain(Rules::builtin(), log.as_bytes(), None).unwrap()
 }
 
+fn prefixed(log: &str, prefix: &str) -> String {
+    log.lines()
+        .map(|line| format!("{prefix}{line}\n"))
+        .collect()
+}
+
 /// Each finding as `op address: message`, with `-` for what is not known.
 fn outline(log: &str) -> Vec<String> {
     let line = |found: LogFinding| {
