@@ -98,6 +98,11 @@ impl Head {
         })
     }
 
+    /// What PowerShell's `>` writes when there is no output.
+    pub fn is_only_a_mark(&self) -> bool {
+        matches!(*self.0, [0xff, 0xfe] | [0xfe, 0xff])
+    }
+
     /// Random bytes are a tenth control characters, and a terminal's output has next to none.
     pub fn is_binary(&self) -> bool {
         let odd = self

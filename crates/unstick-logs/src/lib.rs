@@ -89,6 +89,9 @@ impl LogReader {
     /// Ends the log, and returns the errors that were still open. If there have been none at all,
     /// the input is the log of a run that came to its end.
     pub fn finish(self) -> Result<Vec<LogFinding>, NotALog> {
+        if self.head.is_only_a_mark() {
+            return Err(NotALog::Empty);
+        }
         let findings = self.scanner.end();
         if self.head.is_binary() && !findings.has_clear_error() {
             return Err(NotALog::Binary);

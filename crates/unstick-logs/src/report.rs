@@ -222,20 +222,25 @@ impl Findings {
         if let Some(found) = found.or_else(consequence) {
             return Ok(vec![found]);
         }
+        let last = tail.closing(1).next().map(|(line, _)| line);
         let mut messages = tail.messages();
-        let unclear = messages.find(|(_, text)| tells_of_failure(text) || self.is_known(text));
+        let unclear = messages.find(|&(line, text)| self.may_be_an_error(text, last == Some(line)));
         let unclear = unclear.map(|(line, _)| line).or(tail.dropped);
         self.input.verdict(unclear).map(|()| Vec::new())
     }
 
-    fn is_known(&self, text: &str) -> bool {
-        self.rules.classify(&text.into(), self.op).kind != Kind::Unknown
+    /// A phrase counts only in the last line: rules also match the advice that `init` prints.
+    fn may_be_an_error(&self, text: &str, is_last: bool) -> bool {
+        let found = self.rules.classify(&text.into(), self.op);
+        let has_code = found.code.is_some() || found.status.is_some();
+        tells_of_failure(text) || (has_code || is_last) && found.kind != Kind::Unknown
     }
 
     /// Rules assume that they are given an error, so the line must also say that it is one.
     fn bare_error(&self, line: u64, text: &str) -> Option<LogFinding> {
-        let is_error = !self.input.is_plan_json() && tells_of_failure(text) && self.is_known(text);
-        is_error.then(|| self.whole(line, text))
+        let is_failure = !self.input.is_plan_json() && tells_of_failure(text);
+        let found = is_failure.then(|| self.whole(line, text));
+        found.filter(|found| found.diagnosis.kind != Kind::Unknown)
     }
 }
 

@@ -46,6 +46,7 @@ fn what_is_not_text_is_named() {
     ] {
         assert_eq!(read([start, &noise].concat()), Err(cause));
     }
+    assert_eq!(read(b"\xff\xfe"), Err(NotALog::Empty));
     for blank in ["", " \r\n\n", "\u{feff}", "\x1b[0m\n"] {
         assert_eq!(read(blank), Err(NotALog::Empty), "{blank:?}");
     }
@@ -178,6 +179,8 @@ fn what_may_be_an_error_after_a_success_is_pointed_at() {
         "npm ERR! code E401",
         "Killed",
         "* it failed",
+        "The provided Etag is not the latest",
+        "503 Service Unavailable\ndone",
         "{ \"id\": 1,\n  \"status\": \"Failed\"\n}",
         "curl: (7) Failed to connect: Connection refused\nready",
         &"more than is kept\n".repeat(201),
@@ -196,6 +199,7 @@ fn a_success_stays_one_whatever_words_are_around_it() {
         "\nOutputs:\n\npage = <<EOT\nfailed: 403 Forbidden\nEOT",
         "\nWarning: Check failed\n\nfailed: 503 Service Unavailable",
         "WARNING: failed: 429 Too Many Requests",
+        "rerun this command to reinitialize your working directory. If you forget, other\ncommands will detect it",
         "+ curl --fail --connect-timeout 5 localhost/error",
         "test_access_denied PASSED\n12 passed, 0 failed, errors: 0",
         "curl: (7) Failed to connect: Connection refused\nCleaning up orphan processes",
