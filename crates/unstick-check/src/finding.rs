@@ -19,7 +19,7 @@ pub struct Location {
     pub end_line: usize,
     /// The column after the last.
     pub end_column: usize,
-    /// The same stretch as offsets into [`ModuleTree::sources`](super::Configuration::sources).
+    /// The same stretch as offsets into [`ModuleTree::sources`](super::ModuleTree::sources).
     #[serde(skip)]
     pub bytes: Range<usize>,
 }
