@@ -4,16 +4,16 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 use unstick_core::Rules;
-use unstick_runtask::{DownloadKind, Error, Host, Inspection, Policy, RunTask};
+use unstick_runtask::{DownloadKind, Error, HcpHost, Inspection, Policy, RunTask};
 
 static TASK: LazyLock<RunTask> = LazyLock::new(|| {
-    let url = format!("https://{}/a", Host::DEFAULT);
+    let url = format!("https://{}/a", HcpHost::DEFAULT);
     let request = json!({
         "payload_version": 1, "stage": "pre_plan", "access_token": "a",
         "task_result_callback_url": url, "configuration_version_download_url": url,
         "capabilities": { "outcomes": true },
     });
-    let host = Host::parse(Host::DEFAULT).unwrap();
+    let host = HcpHost::parse(HcpHost::DEFAULT).unwrap();
     let task = RunTask::parse(request.to_string().as_bytes(), &host);
     task.unwrap().unwrap()
 });

@@ -1,10 +1,10 @@
 //! What the run task is sent, and what it fetches: the body, then a NUL and a log.
 
 use unstick_core::Rules;
-use unstick_runtask::{Callback, Comments, FailedLog, Host, RunTask, errored_run};
+use unstick_runtask::{Callback, Comments, FailedLog, HcpHost, RunTask, errored_run};
 
 pub fn run(data: &[u8]) {
-    let host = Host::parse(Host::DEFAULT).unwrap();
+    let host = HcpHost::parse(HcpHost::DEFAULT).unwrap();
     let mut parts = data.splitn(2, |&byte| byte == 0);
     let (body, log) = (parts.next().unwrap(), parts.next().unwrap_or_default());
     match RunTask::parse(body, &host) {
@@ -21,7 +21,7 @@ pub fn run(data: &[u8]) {
         assert!(!id.contains(['/', '?', '#', '.', '%', '\\']));
     }
     let _ = Comments::read(body);
-    let _ = Host::parse(&String::from_utf8_lossy(body));
+    let _ = HcpHost::parse(&String::from_utf8_lossy(body));
     if let Ok(Some(mut failed)) = FailedLog::of(body, &host, Rules::builtin()) {
         let url = failed.page().unwrap().to_lowercase();
         assert!(url.starts_with("https://"));

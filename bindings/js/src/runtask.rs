@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use tsify::{Ts, Tsify};
-use unstick_runtask::{self as runtask, Callback, Comments, DownloadKind, Host, Policy, RunTask};
+use unstick_runtask::{
+    self as runtask, Callback, Comments, DownloadKind, HcpHost, Policy, RunTask,
+};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{Answer, from_js, refuse, to_js};
@@ -44,8 +46,8 @@ pub struct TaskResult {
     bare_body: String,
 }
 
-fn host(given: &str) -> Answer<Host> {
-    Host::parse(given).map_err(refuse)
+fn host(given: &str) -> Answer<HcpHost> {
+    HcpHost::parse(given).map_err(refuse)
 }
 
 fn parse_policy(given: Ts<TaskPolicy>) -> Answer<Policy> {
@@ -66,7 +68,7 @@ fn result(callback: Callback) -> Answer<Ts<TaskResult>> {
 #[wasm_bindgen]
 pub fn task_origin(given: Option<String>, policy: Ts<TaskPolicy>) -> Answer<String> {
     parse_policy(policy)?;
-    let given = given.as_deref().unwrap_or(Host::DEFAULT);
+    let given = given.as_deref().unwrap_or(HcpHost::DEFAULT);
     Ok(host(given)?.origin().to_owned())
 }
 

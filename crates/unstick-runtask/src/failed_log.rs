@@ -3,7 +3,7 @@
 use unstick_core::{Op, Rules};
 
 use super::advice::Advice;
-use super::{Error, Host, comment, items_at, parse_json, text_at};
+use super::{Error, HcpHost, comment, items_at, parse_json, text_at};
 use unstick_logs::{LogFinding, LogGroups, Scanner};
 
 const PAGE: usize = 4 << 20;
@@ -30,7 +30,7 @@ pub struct FailedLog {
 impl FailedLog {
     /// Reads an answer to `GET /runs/:id?include=plan,apply`. `None` means that neither failed,
     /// as when a policy or a run task stopped the run.
-    pub fn of(run: &[u8], host: &Host, rules: &Rules) -> Result<Option<Self>, Error> {
+    pub fn of(run: &[u8], host: &HcpHost, rules: &Rules) -> Result<Option<Self>, Error> {
         let json = parse_json(run, "the run")?;
         let failed = |kind| {
             items_at(&json, "/included").iter().find(|phase| {

@@ -4,11 +4,11 @@ use super::Error;
 
 /// The one HCP Terraform or Terraform Enterprise installation that gets tokens.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Host {
+pub struct HcpHost {
     origin: String,
 }
 
-impl Host {
+impl HcpHost {
     /// HCP Terraform's host.
     pub const DEFAULT: &'static str = "app.terraform.io";
 

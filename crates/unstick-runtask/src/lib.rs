@@ -19,7 +19,7 @@ mod task;
 
 pub use callback::Callback;
 pub use failed_log::FailedLog;
-pub use host::Host;
+pub use host::HcpHost;
 pub use inspection::{Inspection, Policy};
 pub use notification::{Comments, errored_run};
 pub use task::{DownloadKind, RunTask};

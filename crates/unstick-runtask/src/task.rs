@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Error, Host, parse_json, text_at};
+use super::{Error, HcpHost, parse_json, text_at};
 
 /// The token of the request that HCP Terraform sends when a task is registered.
 const PROBE_TOKEN: &str = "test-token";
@@ -42,7 +42,7 @@ impl RunTask {
     ///
     /// This fails only if no callback is possible. Any other fault waits for [`Self::downloads`],
     /// so that the run hears of it.
-    pub fn parse(body: &[u8], host: &Host) -> Result<Option<Self>, Error> {
+    pub fn parse(body: &[u8], host: &HcpHost) -> Result<Option<Self>, Error> {
         let json = parse_json(body, "the request")?;
         let token = required(&json, "/access_token")?;
         if token == PROBE_TOKEN {
@@ -69,7 +69,7 @@ impl RunTask {
     }
 }
 
-fn downloads(json: &Value, host: &Host) -> Result<Vec<(DownloadKind, String)>, Error> {
+fn downloads(json: &Value, host: &HcpHost) -> Result<Vec<(DownloadKind, String)>, Error> {
     const CONFIGURATION: &str = "/configuration_version_download_url";
     if json.get("payload_version").and_then(Value::as_u64) != Some(1) {
         return Err(Error::new("payload_version is not 1"));
@@ -101,7 +101,7 @@ fn required<'a>(json: &'a Value, pointer: &str) -> Result<&'a str, Error> {
     text_at(json, pointer).ok_or_else(|| Error(format!("the request has no {name}")))
 }
 
-fn owned_url(json: &Value, pointer: &str, host: &Host) -> Result<String, Error> {
+fn owned_url(json: &Value, pointer: &str, host: &HcpHost) -> Result<String, Error> {
     let url = required(json, pointer)?;
     if host.owns(url) {
         return Ok(url.to_owned());

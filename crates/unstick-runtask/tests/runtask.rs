@@ -9,7 +9,7 @@
 use serde_json::{Value, json};
 use unstick_core::Rules;
 use unstick_runtask::{
-    Callback, DownloadKind, Error, FailedLog, Host, Inspection, Policy, RunTask,
+    Callback, DownloadKind, Error, FailedLog, HcpHost, Inspection, Policy, RunTask,
 };
 
 const ILLEGAL: &str = r#"resource "terraform_data" "NAME" {
@@ -22,7 +22,7 @@ const ILLEGAL: &str = r#"resource "terraform_data" "NAME" {
 
 #[test]
 fn only_the_host_gets_tokens() {
-    let host = Host::parse(" TFE.example.com/ ").unwrap();
+    let host = HcpHost::parse(" TFE.example.com/ ").unwrap();
     assert!(host.owns("https://tfe.example.com/api/v2/x?y=@z"));
     assert!(host.owns("HTTPS://tfe.EXAMPLE.com:443/api"));
     for url in [
@@ -42,7 +42,10 @@ fn only_the_host_gets_tokens() {
 
 #[test]
 fn plain_http_is_for_loopback_alone() {
-    let (real, local) = (Host::parse(Host::DEFAULT), Host::parse("http://[::1]:81"));
+    let (real, local) = (
+        HcpHost::parse(HcpHost::DEFAULT),
+        HcpHost::parse("http://[::1]:81"),
+    );
     let (real, local) = (real.unwrap(), local.unwrap());
     assert!(real.may_follow("https://storage.example.net/a"));
     assert!(!real.may_follow("http://storage.example.net/a"));
@@ -55,7 +58,7 @@ fn plain_http_is_for_loopback_alone() {
         "example.com/app",
         "ftp://localhost",
     ] {
-        assert!(Host::parse(given).is_err(), "{given}");
+        assert!(HcpHost::parse(given).is_err(), "{given}");
     }
 }
 
@@ -89,7 +92,7 @@ fn inspect(archive: &[u8], directory: &str, chunk: usize) -> Result<Callback, Er
     });
     let task = RunTask::parse(
         request.to_string().as_bytes(),
-        &Host::parse("tfe.example.com")?,
+        &HcpHost::parse("tfe.example.com")?,
     )?;
     let policy = Policy::new(None, Vec::new())?;
     let mut inspection = Inspection::new(&task.unwrap(), policy, Rules::builtin())?;
@@ -210,7 +213,7 @@ fn comment_on(action: Option<&str>, error: &str) -> String {
     let apply =
         json!({"type": "applies", "attributes": {"status": "errored", "log-read-url": link}});
     let run = json!({ "included": [apply] }).to_string();
-    let host = Host::parse("tfe.example.com").unwrap();
+    let host = HcpHost::parse("tfe.example.com").unwrap();
     let log = FailedLog::of(run.as_bytes(), &host, Rules::builtin());
     let mut log = log.unwrap().unwrap();
     let address = action.map(|_| "example_pool.a");
