@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use tsify::{Ts, Tsify};
+use unstick_core::operation::{ReturnVerdict, ReturnedPart, judge_returned};
 use unstick_core::{Diagnosis, Failure, PackError};
 use wasm_bindgen::prelude::*;
 
@@ -49,6 +50,16 @@ impl Rules {
         idempotent: bool,
     ) -> Answer<bool> {
         Ok(self.0.may_resend(&from_js(failure)?, word(op)?, idempotent))
+    }
+
+    /// What the parts of a callback's value say of its work.
+    pub fn judge_returned(
+        &self,
+        parts: Vec<Ts<ReturnedPart>>,
+        last_status: Option<u16>,
+    ) -> Answer<Ts<ReturnVerdict>> {
+        let parts: Vec<_> = parts.into_iter().map(from_js).collect::<Answer<_>>()?;
+        to_js(&judge_returned(&self.0, &parts, last_status))
     }
 
     /// Refuses a mistyped table's name.

@@ -1,7 +1,8 @@
 // Nothing is reported as done, or as not made, without evidence.
 
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { execSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { test } from "node:test";
 import { create, decide, FakeClock, delete as remove, retry, Unverified } from "unstick";
 import { ec2, refusal, reply } from "./ec2.js";
@@ -24,6 +25,12 @@ test("what a delete returns can say that it failed, or is not over", async () =>
     [{ error: { code: "Nope" } }, "failed"],
     [{ name: "operation-1", status: "DONE", error: { errors: ["no"] } }, "failed"],
     [[{ latestResponse: { name: "operation-1", status: "RUNNING" } }], "unverified"],
+    [[new Response(null, { status: 204 }), new Response("", { status: 403 })], "failed"],
+    [[{ status: "rejected", reason: new Error("no") }], "failed"],
+    [Response.json({ ok: false }), "failed"],
+    [{ httpStatus: 403 }, "failed"],
+    [{ status: 200, data: { kind: "compute#operation", status: "RUNNING" } }, "unverified"],
+    [[{ status: "fulfilled", value: Response.json({ id: "x" }) }], "done"],
     [false, "unverified"],
     [spawnSync(process.execPath, ["-e", ""]), "done"],
     [{ name: "operation-1", status: "DONE" }, "done"],
@@ -73,12 +80,35 @@ test("a fetch is repeated only if it was the first change", async (t) => {
   }
 });
 
-test("a create that the SDK resent after a lost answer is reported", async (t) => {
-  const answers = ["drop", VPC];
-  const client = await ec2(t, () => answers.shift(), { maxAttempts: 2 });
-  const send = async () => (await client.createVpc({})).Vpc.VpcId;
-  const { outcome } = await create(faked({ create: send })).catch((error) => error);
-  assert.deepEqual([outcome.status, outcome.stop, outcome.id], ["unverified", "resent", "vpc-1"]);
+test("a create is not repeated once it has run a process", async (t) => {
+  for (const run of [() => execSync("true"), () => once(spawn("true"), "exit")]) {
+    const answers = [THROTTLED, VPC];
+    const client = await ec2(t, () => answers.shift());
+    const send = async () => (await run()) && (await client.createVpc({})).Vpc.VpcId;
+    await assert.rejects(create(faked({ create: send })), Unverified);
+  }
+});
+
+test("a create that is refused after a read is repeated", async (t) => {
+  const answers = [reply(), THROTTLED, reply(), VPC];
+  const client = await ec2(t, () => answers.shift());
+  const send = async () =>
+    (await client.describeVpcs({})) && (await client.createVpc({})).Vpc.VpcId;
+  assert.equal((await create(faked({ create: send }))).id, "vpc-1");
+});
+
+test("a create that the SDK resent is reported, unless that could make no second", async (t) => {
+  for (const [first, action, expected] of [
+    ["drop", "createVpc", "unverified"],
+    [refusal(503, "Unavailable", "upstream reset"), "createVpc", "unverified"],
+    [THROTTLED, "createVpc", "done"],
+    ["drop", "runInstances", "done"],
+  ]) {
+    const answers = [first, VPC];
+    const client = await ec2(t, () => answers.shift(), { maxAttempts: 2 });
+    const send = async () => (await client[action]({})) && "id";
+    assert.equal(await status(create(faked({ create: send }))), expected);
+  }
 });
 
 test("a checkpoint is refused for another resource", async () => {

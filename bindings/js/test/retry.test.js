@@ -29,7 +29,8 @@ test("a call that may have happened is repeated only if that is declared safe", 
     [{ idempotent: false }, 1],
     [{ op: "update" }, 1],
     [{ idempotent: true }, 2],
-    [{ op: "delete" }, 2],
+    [{ op: "delete" }, 1],
+    [{ op: "delete", idempotent: true }, 2],
   ]) {
     const call = answering(httpError(504), "ok");
     await retry(call, { ...options, clock: new FakeClock() }).catch(() => {});

@@ -1,6 +1,13 @@
 /** Carries out the machine's steps. It decides nothing. */
 
-import type { Event, Outcome, ProgressReport, SeenRequest, Spec, Step } from "../generated/boundary.js";
+import type {
+  Event,
+  Outcome,
+  ProgressReport,
+  SeenRequest,
+  Spec,
+  Step,
+} from "../generated/boundary.js";
 import { optionalString } from "./arguments.js";
 import {
   asId,
@@ -19,7 +26,7 @@ import { type Finish, Machine } from "./machine.js";
 import type { CommonOptions, OperationEvent } from "./options.js";
 import type { Pace } from "./pace.js";
 import { watching } from "./requests.js";
-import { failureIn, isUnfinished } from "./returned.js";
+import { checkReturned } from "./returned.js";
 
 type Callback = (...given: never[]) => unknown;
 type Role = "send" | "read" | "find" | "forceDelete" | "dependents" | "drain";
@@ -48,6 +55,8 @@ export class Driver {
   readonly #errors: unknown[] = [];
   #saving: Promise<unknown> = Promise.resolve();
   #freed = false;
+  /** What the last callback's value says, if that callback made a change. */
+  #answer = OK;
   #id: string | null;
   step: Step;
   /** What the call whose result comes next was seen to send. */
@@ -160,18 +169,20 @@ export class Driver {
         return fromDependents(await this.#look(callbacks.dependents, this.#id));
       case "call":
         if (spec.goal === "create") return this.#create(step);
-        return accepted(await this.#send(this.#id));
+        await this.#send(this.#id);
+        return this.#answer;
       case "force_delete":
-        return accepted(await ask(callbacks.forceDelete, this.#id));
+        await this.#ask(callbacks.forceDelete, this.#id);
+        return this.#answer;
       case "drain":
-        await ask(callbacks.drain, this.#id, step.blockers);
+        await this.#ask(callbacks.drain, this.#id, step.blockers);
         return OK;
       case "refresh_credentials":
         await this.#look(options.refreshCredentials);
         return OK;
       case "save":
         await this.#saving;
-        await ask(() => store?.save(step.checkpoint));
+        await this.#ask(() => store?.save(step.checkpoint));
         return OK;
       case "sleep":
         await this.#pause(step.seconds);
@@ -180,8 +191,24 @@ export class Driver {
     }
   }
 
+  /** `fetch` and `spawnSync` do not throw when they fail, so a returned failure counts as thrown. */
+  async #ask(callback: Callback | null | undefined, ...given: unknown[]): Promise<unknown> {
+    try {
+      const value = await callback?.(...(given as never[]));
+      const isOver = await checkReturned(
+        value,
+        this.#job.options.rules,
+        this.requests.at(-1)?.status,
+      );
+      this.#answer = isOver ? OK : { event: "unfinished" };
+      return value;
+    } catch (error) {
+      throw new Failed(error);
+    }
+  }
+
   #send(given: unknown): Promise<unknown> {
-    const send = () => ask(this.#job.callbacks.send, given);
+    const send = () => this.#ask(this.#job.callbacks.send, given);
     return this.#job.spec.goal === "delete" ? send() : watching(this.requests, send);
   }
 
@@ -215,7 +242,7 @@ export class Driver {
       abort = resolve;
     });
     signal?.addEventListener("abort", abort);
-    return Promise.race([aborted, ask(callback, ...given)]).finally(() => {
+    return Promise.race([aborted, this.#ask(callback, ...given)]).finally(() => {
       signal?.removeEventListener("abort", abort);
       signal?.throwIfAborted();
     });
@@ -236,21 +263,4 @@ export class Driver {
       options.onEvent?.({ ...progress, name, id: this.#id } as OperationEvent);
     tell().catch((error) => console.error("unstick: onEvent failed:", error));
   }
-}
-
-function accepted(value: unknown): Event {
-  return isUnfinished(value) ? { event: "unfinished" } : OK;
-}
-
-/** `fetch` and `spawnSync` do not throw when they fail, so a returned failure counts as thrown. */
-async function ask(callback: Callback | null | undefined, ...given: unknown[]): Promise<unknown> {
-  let value: unknown;
-  try {
-    value = await callback?.(...(given as never[]));
-  } catch (error) {
-    throw new Failed(error);
-  }
-  const failure = failureIn(value);
-  if (failure) throw new Failed(failure);
-  return value;
 }

@@ -39,9 +39,16 @@ export function describe(error: unknown): Failure {
 export async function readBodies(error: unknown): Promise<void> {
   for (const link of chain(error)) {
     const response = guarded(() => [link, link?.response].find(isResponse));
-    if (!response || bodies.has(response) || response.bodyUsed) continue;
+    if (response) await bodyOf(response);
+  }
+}
+
+/** The start of a copy of the body, or nothing if the body has been used. */
+export async function bodyOf(response: Response): Promise<string> {
+  if (!bodies.has(response) && !response.bodyUsed) {
     bodies.set(response, await bodyStart(response).catch(() => ""));
   }
+  return bodies.get(response) ?? "";
 }
 
 async function bodyStart(response: Response): Promise<string> {

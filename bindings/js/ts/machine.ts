@@ -1,6 +1,13 @@
 /** The core's operation machine. */
 
-import type { Event, Outcome, ProgressReport, SeenRequest, Spec, Step } from "../generated/boundary.js";
+import type {
+  Event,
+  Outcome,
+  ProgressReport,
+  SeenRequest,
+  Spec,
+  Step,
+} from "../generated/boundary.js";
 import { type Engine, type Native, shared } from "./engine.js";
 import { nativeRules, type Rules } from "./rules.js";
 

@@ -73,6 +73,8 @@ export interface DeleteOptions extends OperationOptions {
   dependents?: ((id: string) => Awaitable<readonly Identity[]>) | undefined;
   /** Removes what is in the way. */
   drain?: ((id: string, blockers: string[]) => unknown) | undefined;
+  /** No later resource can have this id, so a delete with no answer and no `read` is sent again. */
+  idempotent?: boolean | undefined;
 }
 
 const SHARED = [...COMMON, "resource", "name", "checkpoint", "read"];
@@ -126,10 +128,11 @@ export async function update(id: string | number, options: UpdateOptions): Promi
 
 /** Deletes a resource as soon as its state permits, and waits until it is gone. */
 async function remove(id: string | number, options: DeleteOptions): Promise<Outcome> {
-  checkCommon(options, [...SHARED, "delete", "forceDelete", "dependents", "drain"]);
+  checkCommon(options, [...SHARED, "delete", "forceDelete", "dependents", "drain", "idempotent"]);
   checkFunction(options.delete, "delete");
   const { delete: send, forceDelete, dependents, drain } = options;
-  const spec: Spec = { goal: "delete", id: asId(id, "the first argument") };
+  const idempotent = asFlag(options.idempotent, "idempotent");
+  const spec: Spec = { goal: "delete", id: asId(id, "the first argument"), idempotent };
   return run(spec, { send, forceDelete, dependents, drain }, options);
 }
 

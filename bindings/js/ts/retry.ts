@@ -7,13 +7,13 @@ import { isErrorResponse } from "./failure.js";
 import type { Finish } from "./machine.js";
 import { COMMON, type CommonOptions, checkCommon } from "./options.js";
 import type { Op } from "./records.js";
-import { watching } from "./requests.js";
+import { sawTrouble, watching } from "./requests.js";
 
 /** `retry` cannot see what a function does, so it is told one of these. */
 export type RetryOptions = Purpose & ({ op: Op } | { idempotent: boolean });
 
 interface Purpose extends CommonOptions {
-  /** What the call does. Reads and deletes are resent freely. */
+  /** What the call does. Reads are resent freely. */
   op?: Op | undefined;
   /** Sending the call twice does no more than sending it once. */
   idempotent?: boolean | undefined;
@@ -45,7 +45,7 @@ const validOps = new Set<unknown>([undefined]);
  * Repeats `call` while its error can heal and repeating it is safe.
  *
  * Say what it does with `op`, or pass `idempotent: true`. A create or update is repeated only if
- * the cloud refused its first changing request.
+ * the cloud refused its first changing request, and a delete only if it was refused.
  * On giving up it throws the original error, with a `diagnosis` property. A returned `Response`
  * with a status from 400 up counts as an error too, and the last one is returned.
  */
@@ -80,7 +80,7 @@ export async function retry<T>(call: Call<T>, options: RetryOptions): Promise<T>
         result = error;
       }
       if (returned && !isErrorResponse(result)) {
-        if (attempt > 1 || requests.some((request) => request.resend)) {
+        if (attempt > 1 || sawTrouble(requests)) {
           driver ??= begin(call, options, began);
           driver.requests = requests;
           driver.succeed();

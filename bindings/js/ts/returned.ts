@@ -1,71 +1,99 @@
-/** Reads what a callback returned in place of throwing: a refusal, or work that is not over. */
+/** Converts what a callback returned, so that the core can say whether it is a failure. */
 
-import { guarded, isResponse, type Thrown } from "./failure.js";
+import type { ReturnedPart } from "../generated/boundary.js";
+import { shared } from "./engine.js";
+import { bodyOf, guarded, isResponse, type Thrown } from "./failure.js";
+import { nativeRules, type Rules } from "./rules.js";
 
-const ERROR_KEYS = ["error", "errors", "Error", "Errors", "Unsuccessful", "failures"];
-const RUNNING = /^(pending|running|aborting|inprogress|notstarted)$/i;
+const DEPTH = 5;
+const WIDTH = 200;
 
-/** The error that `value` stands for, or undefined if it says of no failure. */
-export function failureIn(value: Thrown): unknown {
-  if (typeof value !== "object" || value === null) return undefined;
-  if (value instanceof Error) return value;
-  if (isResponse(value)) return value.status >= 300 ? value : undefined;
-  return guarded(() => {
-    if (isProcess(value)) return processError(value);
-    const status = [value.status, value.statusCode].find((it) => it >= 300 && it <= 599);
-    if (typeof status === "number") return returned(`HTTP ${status}`, { response: value });
-    const operation = operationIn(value);
-    if (!operation) return isErrorBody(value) ? returned(JSON.stringify(value), {}) : undefined;
-    const failed = operation.error ?? (/^(failed|canceled)$/i.test(operation.status) && "failed");
-    if (!failed) return undefined;
-    return returned(`waiting for the operation to finish: ${JSON.stringify(failed)}`, {});
-  });
+/** Whether the work that returned `value` is over. Throws the failure that `value` stands for. */
+export async function checkReturned(
+  value: unknown,
+  rules: Rules | undefined,
+  lastStatus?: number | null,
+): Promise<boolean> {
+  const values = items(value, DEPTH);
+  if (values.length === 0) return true;
+  const parts = await Promise.all(values.map(part));
+  const engine = shared();
+  const known = nativeRules(engine, rules);
+  const verdict = engine.call(() => known.judge_returned(parts, lastStatus));
+  if (verdict.verdict !== "failed") return verdict.verdict === "ok";
+  const failed = values[verdict.part];
+  if (failed instanceof Error || (isResponse(failed) && failed.status >= 300)) throw failed;
+  const { message, status } = verdict;
+  throw Object.assign(new Error(message), status && { status, response: failed });
 }
 
-/** Whether `value` leaves it open that the work is still under way, or was not done. */
-export function isUnfinished(value: Thrown): boolean {
-  // A number may be an exit code, an HTTP status or a count.
-  if (typeof value === "number") return value !== 0 && (value < 200 || value > 204);
-  if (typeof value !== "object" || value === null) return value === false;
-  const unfinished = guarded(() => {
-    if (isProcess(value)) return (value.exitCode ?? value.status) == null;
-    const operation = operationIn(value);
-    if (typeof operation?.status === "string") return RUNNING.test(operation.status);
-    return operation !== undefined && operation.done !== true;
-  });
-  return unfinished ?? false;
+function items(value: Thrown, depth: number): Thrown[] {
+  if (value == null || typeof value === "string") return [];
+  if (Array.isArray(value) && depth > 0) return value.flatMap((each) => items(each, depth - 1));
+  // The results of `Promise.allSettled`.
+  const status = guarded(() => value.status);
+  if (status === "fulfilled" && "value" in value) return items(value.value, depth - 1);
+  if (status !== "rejected" || !("reason" in value)) return [value];
+  return [
+    value.reason instanceof Error ? value.reason : new Error("rejected", { cause: value.reason }),
+  ];
 }
 
-function returned(message: string, fields: object): Error {
-  return Object.assign(new Error(message), fields);
+async function part(value: Thrown): Promise<ReturnedPart> {
+  if (value instanceof Error) return { part: "error" };
+  if (isResponse(value))
+    return { part: "response", status: value.status, body: await bodyOf(value) };
+  const process = guarded(() => processPart(value));
+  return (
+    process ?? {
+      part: "data",
+      json: guarded(() => JSON.stringify(plain(polled(value), DEPTH))) ?? "",
+    }
+  );
 }
 
 /** The result of `spawnSync`, of a library such as execa, or a child process itself. */
-function isProcess(value: Thrown): boolean {
-  return "exitCode" in value || ("pid" in value && "status" in value && "signal" in value);
+function processPart(value: Thrown): ReturnedPart | undefined {
+  if (!("exitCode" in value || ("pid" in value && "status" in value && "signal" in value))) return;
+  const broken = value.signal || value.signalCode || value.error;
+  const readable = typeof value.stderr === "string" || value.stderr instanceof Uint8Array;
+  const output = (readable && String(value.stderr)) || (value.error?.code ?? "");
+  return { part: "process", code: broken ? -1 : (value.exitCode ?? value.status ?? null), output };
 }
 
-function processError(process: Thrown): unknown {
-  const ending = process.exitCode || process.status || process.signal || process.signalCode;
-  if (!ending) return process.error;
-  const readable = typeof process.stderr === "string" || process.stderr instanceof Uint8Array;
-  return returned((readable && String(process.stderr)) || `the process ended with ${ending}`, {});
+/** What an Azure poller last saw. */
+function polled(value: Thrown): unknown {
+  if (typeof value.pollUntilDone !== "function") return value;
+  const { status, error } = value.operationState ?? value.getOperationState?.() ?? {};
+  return { done: false, status, error };
 }
 
-/** The record of a long-running operation, out of a poller or of Google's `[operation]`. */
-function operationIn(value: Thrown): Thrown {
-  const first = (Array.isArray(value) ? value[0] : (value.data ?? value)) ?? {};
-  if (typeof first.pollUntilDone === "function") {
-    return first.operationState ?? first.getOperationState?.() ?? {};
-  }
-  const record = first.latestResponse ?? first;
-  const named = /^operation-|operations\//.test(record.name) || /#operation$/.test(record.kind);
-  return named || typeof record.done === "boolean" ? record : undefined;
-}
-
-function isErrorBody(body: Thrown): boolean {
-  if (body.status === "Failure" || body.ok === false || body.success === false) return true;
-  // A resource's own record can hold the errors of its past.
-  if ("id" in body || "name" in body) return false;
-  return ERROR_KEYS.some((key) => body[key] && body[key].length !== 0);
+/** Data of bounded size. An SDK's objects can hold sockets and cycles, which are left out. */
+function plain(value: Thrown, depth: number): unknown {
+  if (typeof value === "bigint") return Number(value);
+  if (typeof value === "string") return value.toWellFormed();
+  if (typeof value !== "object" || value === null) return value;
+  if (value instanceof Error) return String(value);
+  if (depth === 0 || ArrayBuffer.isView(value)) return "…";
+  if (Array.isArray(value)) return value.slice(0, WIDTH).map((each) => plain(each, depth - 1));
+  const isEmitter = typeof value.emit === "function";
+  if (isEmitter && depth < DEPTH) return "…";
+  // These may be getters of its class.
+  const keys = new Set([
+    "status",
+    "statusCode",
+    "name",
+    "done",
+    "error",
+    "ok",
+    ...Object.keys(value),
+  ]);
+  const entries = [...keys].slice(0, WIDTH).map((key) => [
+    key,
+    plain(
+      guarded(() => value[key]),
+      depth - 1,
+    ),
+  ]);
+  return Object.fromEntries(entries);
 }

@@ -51,6 +51,18 @@ impl Rules {
         })
     }
 
+    fn judge_returned<'py>(
+        &self,
+        parts: &Bound<'py, PyAny>,
+        last_status: Option<u16>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        guard(|| {
+            let converted: Vec<_> = pythonize::depythonize(parts)?;
+            let verdict = unstick_core::operation::judge_returned(&self.0, &converted, last_status);
+            Ok(pythonize::pythonize(parts.py(), &verdict)?)
+        })
+    }
+
     fn check_resource(&self, resource: &str) -> PyResult<()> {
         guard(|| self.0.check_resource(resource).map_err(invalid))
     }

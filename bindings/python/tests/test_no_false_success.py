@@ -1,19 +1,24 @@
 """Nothing is reported as done, or as not made, without evidence."""
 
+import asyncio
 import json
 import shutil
 import subprocess
 import sys
-from concurrent.futures import Future
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 
 import boto3
+import grpc
 import httpx
 import pytest
 import requests
 from botocore.config import Config
+from urllib3.util import Retry
 
 import unstick
 from callbacks import Script
@@ -74,6 +79,14 @@ def test_a_returned_refusal_is_a_failure(client):
         lambda: {"name": "operation-1", "status": "DONE", "error": {"errors": ["no"]}},
         lambda: ValueError("no"),
         failed_future,
+        lambda: ({"status": "403"}, b""),
+        lambda: [httpx.Response(204), httpx.Response(403)],
+        lambda: httpx.Response(200, json={"ok": False}),
+        lambda: {"name": "6b1c", "status": "Failed", "error": {"code": "Nope"}},
+        lambda: {"action": {"id": 1, "status": "error"}},
+        lambda: {"code": 403},
+        lambda: {"httpStatus": 403},
+        lambda: {"Successful": [], "Failed": [{"Id": "1"}]},
     ],
 )
 def test_so_is_any_other_returned_failure(result):
@@ -83,7 +96,17 @@ def test_so_is_any_other_returned_failure(result):
 
 
 @pytest.mark.parametrize(
-    "result", [{"name": "operation-1", "status": "RUNNING"}, Future(), False, 256]
+    "result",
+    [
+        {"name": "operation-1", "status": "RUNNING"},
+        Future(),
+        False,
+        256,
+        (3, "output"),
+        {"name": "6b1c", "status": "InProgress"},
+        {"update": {"id": "u", "status": "InProgress"}},
+        httpx.Response(200, json={"kind": "compute#operation", "status": "RUNNING"}),
+    ],
 )
 def test_work_that_may_not_be_over_needs_a_read(result):
     with pytest.raises(unstick.Unverified):
@@ -93,7 +116,19 @@ def test_work_that_may_not_be_over_needs_a_read(result):
 
 @pytest.mark.parametrize(
     "result",
-    [0, 204, True, Mock(), {"Unsuccessful": []}, {"name": "operation-1", "status": "DONE"}],
+    [
+        0,
+        204,
+        True,
+        Mock(),
+        {"Unsuccessful": []},
+        {"name": "operation-1", "status": "DONE"},
+        (0, "output"),
+        {"id": "vm", "status": "RUNNING", "errors": ["old"]},
+        {"nodegroup": {"status": "DELETING"}},
+        {"message": "Deleted."},
+        httpx.Response(202, json={"id": "x"}),
+    ],
 )
 def test_an_ordinary_result_is_a_success(result):
     assert unstick.delete("x", delete=lambda id: result, read=None).status == "done"
@@ -105,6 +140,7 @@ def test_an_ordinary_result_is_a_success(result):
         ({"error": "widget not found"}, True),
         ({"error": {"code": "SubscriptionNotFound"}}, False),
         ({"detail": "Not Found"}, False),
+        ({"status": 404, "error": "Not Found"}, False),
         ("<html><h1>404 Not Found</h1></html>", False),
         ("", False),
     ],
@@ -162,7 +198,9 @@ def test_a_refused_create_after_a_read_is_repeated():
         assert make() == "vpc-1"
 
 
-@pytest.mark.parametrize(("first", "clean"), [(BROKEN, False), (THROTTLED, True)])
+@pytest.mark.parametrize(
+    ("first", "clean"), [(BROKEN, False), (Response(503, b"<R/>"), False), (THROTTLED, True)]
+)
 def test_a_create_that_the_sdk_resent_is_reported(first, clean, caplog):
     with Scripted(first, VPC, first, VPC) as cloud:
         client = ec2(cloud, tries=2)
@@ -199,3 +237,109 @@ def test_a_checkpoint_of_the_first_release_takes_the_name_that_opens_it(tmp_path
     assert make(name="web").id == "pool-1"
     with pytest.raises(ValueError, match='name "web"'):
         make(name="db")
+
+
+def test_a_returned_status_code_is_no_id():
+    with Scripted(Response(403, b"")) as cloud, pytest.raises(unstick.OperationError) as caught:
+        unstick.create(create=lambda _: requests.post(cloud.url).status_code, read=None)
+    assert (caught.value.outcome.id, caught.value.diagnosis.kind) == (None, "denied")
+
+
+def in_pool(work):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+
+
+def in_thread(work):
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+
+
+async def post_async(url):
+    async with httpx.AsyncClient() as client:
+        (await client.post(url)).raise_for_status()
+
+
+POSTS = {
+    "httpx": lambda url: httpx.post(url).raise_for_status(),
+    "async httpx": lambda url: asyncio.run(post_async(url)),
+    "pool": lambda url: in_pool(lambda: requests.post(url).raise_for_status()),
+    "token": lambda url: requests.post(f"{url}/api/token").raise_for_status(),
+}
+UNSEEN = {
+    "thread": lambda url: in_thread(lambda: requests.post(url)),
+    "process": lambda url: subprocess.run(
+        [sys.executable, "-c", f"import urllib.request as r; r.urlopen({url!r}, b'')"], check=True
+    ),
+}
+
+
+@pytest.mark.parametrize("first", [*POSTS, *UNSEEN])
+def test_a_change_by_any_means_keeps_a_function_from_being_repeated(first):
+    with Scripted(Response(201, b""), Response(429, b""), Response(201, b"")) as cloud:
+
+        @unstick.retry(op="create")
+        def make():
+            {**POSTS, **UNSEEN}[first](cloud.url)
+            httpx.post(cloud.url).raise_for_status()
+
+        with pytest.raises(httpx.HTTPStatusError):
+            make()
+        assert len(cloud.script.calls) == 2
+
+
+@pytest.mark.parametrize("post", POSTS)
+def test_a_refused_first_change_by_any_client_is_repeated(post):
+    with Scripted(Response(429, b""), Response(201, b"")) as cloud:
+        unstick.retry(POSTS[post], op="create")(cloud.url)
+        assert len(cloud.script.calls) == 2
+
+
+def test_an_earlier_rpc_keeps_a_function_from_being_repeated():
+    made = []
+
+    def create(_, context):
+        made.append("pool")
+        if len(made) in (1, 3):
+            context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "Rate limit exceeded")
+        return b""
+
+    methods = {"CreatePool": grpc.unary_unary_rpc_method_handler(create)}
+    server = grpc.server(
+        ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("A", methods)]
+    )
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    with grpc.insecure_channel(f"127.0.0.1:{port}") as channel, pytest.raises(grpc.RpcError):
+        call = channel.unary_unary("/A/CreatePool")
+        unstick.retry(lambda: [call(b""), call(b"")], op="create")()
+    server.stop(None)
+    assert len(made) == 3
+
+
+@pytest.mark.parametrize(
+    ("command", "runs"), [("aws ec2 create-subnet", 2), ("true && aws ec2 create-subnet", 1)]
+)
+def test_only_a_single_aws_command_is_known_to_have_made_one_request(command, runs, tmp_path):
+    error = "An error occurred (RequestLimitExceeded) when calling the CreateSubnet operation"
+    aws = tmp_path / "aws"
+    aws.write_text(
+        f"#!/bin/sh\necho run >> runs\n[ -e once ] && exit\n: > once\necho '{error}' >&2\nexit 254"
+    )
+    aws.chmod(0o755)
+    run = partial(subprocess.run, shell=True, check=True, capture_output=True, cwd=tmp_path)
+    with suppress(subprocess.CalledProcessError):
+        unstick.retry(run, op="create")(command, env={"PATH": str(tmp_path)})
+    assert (tmp_path / "runs").read_text().count("run") == runs
+
+
+@pytest.mark.parametrize("status", [408, 504])
+def test_a_post_that_urllib3_resent_is_reported(status):
+    session = requests.Session()
+    retries = Retry(1, status_forcelist=[status], allowed_methods=None)
+    session.mount("http://", requests.adapters.HTTPAdapter(max_retries=retries))
+    cloud = Scripted(Response(status, b""), Response(201, b"id"))
+    with cloud, pytest.raises(unstick.Unverified) as caught:
+        unstick.create(create=lambda _: session.post(cloud.url).text, read=None)
+    assert (caught.value.outcome.id, caught.value.outcome.stop) == ("id", "resent")

@@ -65,12 +65,15 @@ def test_a_permanent_or_unknown_error_is_raised_at_once(retried, clock, error):
     assert clock.sleeps == []
 
 
-def test_a_call_that_may_have_happened_is_not_repeated(retried):
+@pytest.mark.parametrize("op", ["create", "delete"])
+def test_a_call_that_may_have_happened_is_not_repeated(retried, op):
     with pytest.raises(ApiError, match="may have taken effect"):
-        retried(Script(ApiError(504), "twice"))
+        retried(Script(ApiError(504), "twice"), op=op)
 
 
-@pytest.mark.parametrize("options", [{"op": "read"}, {"op": "delete"}, {"idempotent": True}])
+@pytest.mark.parametrize(
+    "options", [{"op": "read"}, {"op": "delete", "idempotent": True}, {"idempotent": True}]
+)
 def test_unless_repeating_it_is_harmless(retried, options):
     assert retried(Script(ApiError(504), 7), **options) == 7
 

@@ -19,17 +19,13 @@ from ._options import Options
 from ._pace import Pace
 from ._records import Created, Diagnosis, Outcome
 from ._requests import Watch
-from ._returned import is_unfinished, raise_if_failed
+from ._returned import check_returned
 from ._rules import native
 
 Callbacks = Mapping[str, Callable[..., object] | None]
 
 _OK = {"event": "ok"}
 _NOT_OUTCOME = ("step", "failure", "progress")
-
-
-def _accepted(value: object) -> Answer:
-    return {"event": "unfinished"} if is_unfinished(value) else _OK
 
 
 class _Failed(Exception):
@@ -63,6 +59,8 @@ class Driver:
         self._rules = native(options.get("rules"))
         self._reporter = Reporter(options.get("on_event"))
         self._errors: list[Exception] = []
+        self._answer: Answer = _OK
+        """What the last callback's value says, if that callback made a change."""
         self._goal: str = spec["goal"]
         self.id: str | None = spec.get("id")
         self.step: dict[str, Any] = {}
@@ -154,8 +152,10 @@ class Driver:
                 value = await value
             if name == "dependents":
                 value = _callbacks.listed(value)
-            if not isinstance(value, _callbacks.Observation):
-                raise_if_failed(value)
+            seen = isinstance(value, _callbacks.Observation)
+            self._answer = (
+                _OK if seen or check_returned(value, self._rules) else {"event": "unfinished"}
+            )
         except Exception as error:
             raise _Failed(error) from None
         if inspect.iscoroutine(value):
@@ -195,7 +195,8 @@ class Driver:
     async def _call(self) -> Answer:
         step = self.step
         if self._goal != "create":
-            return _accepted(await self._send(self.id))
+            await self._send(self.id)
+            return self._answer
         request = CreateRequest(
             token=step["token"],
             placement=step["placement"],
@@ -208,7 +209,8 @@ class Driver:
         return {"event": "seen", **seen}
 
     async def _force_delete(self) -> Answer:
-        return _accepted(await self._ask("force_delete", self.id))
+        await self._ask("force_delete", self.id)
+        return self._answer
 
     async def _read(self) -> Answer:
         self.id = self.step["id"]

@@ -89,12 +89,14 @@ def delete(
     force_delete: Callable[[str], object] | None = None,
     dependents: Callable[[str], Iterable[str | Observation]] | None = None,
     drain: Callable[[str, list[str]], object] | None = None,
+    idempotent: bool = False,
     **options: Unpack[OperationOptions],
 ) -> Outcome:
     """Deletes a resource as soon as its state permits, and waits until it is gone.
 
     `force_delete(id)` is used in a state that waiting will not change. When something is in the
-    way, `dependents(id)` names it and `drain(id, blockers)` removes it.
+    way, `dependents(id)` names it and `drain(id, blockers)` removes it. With no `read`, a delete
+    that got no answer is sent again only if it is `idempotent`: no later resource can have its id.
     """
     callbacks: Callbacks = {
         "delete": delete,
@@ -103,4 +105,6 @@ def delete(
         "dependents": dependents,
         "drain": drain,
     }
-    return run_now(run(change_spec("delete", id), callbacks, options, awaits=False))
+    return run_now(
+        run(change_spec("delete", id, idempotent=idempotent), callbacks, options, awaits=False)
+    )

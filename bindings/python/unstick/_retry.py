@@ -92,7 +92,7 @@ class Attempt:
         self._ended = True
         if watch := self._watch:
             watch.__exit__()
-        if isinstance(error, Exception) or (watch and watch.saw_resend):
+        if isinstance(error, Exception) or (watch and watch.requests and watch.saw_trouble()):
             self._driver = self._driver or self._policy.driver(self._began)
         if self._driver and watch:
             self._driver.saw(watch)
@@ -186,7 +186,7 @@ def retry(
     """Repeats a function, plain or async, while its error can heal and repeating it is safe.
 
     Say what the function does with `op`, or pass `idempotent=True`. A create or update is repeated
-    only if the cloud refused its first changing request.
+    only if the cloud refused its first changing request, and a delete only if it was refused.
     On giving up it raises the original exception, with a `diagnosis` attribute.
     """
     check_options(options, "op", "idempotent")

@@ -1,14 +1,21 @@
-"""Reads what a callback returned in place of raising: a refusal, or work that is not over."""
+"""Converts what a callback returned, so that the core can say whether it is a failure."""
 
+import enum
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from http import HTTPStatus
+from itertools import islice
+from math import isfinite
 from types import BuiltinMethodType, MethodType
 from typing import Any
 
+from . import _native
 from ._failure import attribute, text
+from ._requests import last_status
 
-_ERROR_KEYS = ("error", "errors", "Error", "Errors", "Unsuccessful", "failures")
-_RUNNING = ("PENDING", "RUNNING", "ABORTING", "INPROGRESS", "NOTSTARTED")
+_DEPTH = 5
+_WIDTH = 200
+_BODY_PATHS = ("body", "_body", "_content", "data")
 
 
 class ReturnedFailure(Exception):
@@ -20,79 +27,96 @@ class ReturnedFailure(Exception):
         vars(self).update(fields)
 
 
-def raise_if_failed(value: Any) -> None:
-    if value is None or isinstance(value, (str, int)):
-        return
-    if isinstance(value, Exception):
-        raise value
-    if status := _error_status(value):
-        body = attribute(value, "body") or attribute(value, "_body")
-        raise ReturnedFailure(f"HTTP {status}", value, status=status, body=body, response=value)
-    elif isinstance(code := attribute(value, "returncode"), int) and code:
+def check_returned(value: object, rules: _native.Rules) -> bool:
+    """Whether the work that returned `value` is over. Raises any failure that it stands for."""
+    values = list(_items(value, _DEPTH))
+    verdict = rules.judge_returned([_part(it) for it in values], last_status())
+    if verdict["verdict"] != "failed":
+        return bool(verdict["verdict"] == "ok")
+    failed = values[verdict["part"]]
+    if isinstance(failed, BaseException):
+        raise failed
+    if verdict["status"] is None:
+        raise ReturnedFailure(verdict["message"], value)
+    body = _body(failed)
+    raise ReturnedFailure(
+        verdict["message"], value, status=verdict["status"], body=body, response=failed
+    )
+
+
+def _items(value: object, depth: int) -> Iterator[object]:
+    if isinstance(value, (list, tuple, set)) and depth and _status(value) is None:
+        for item in value:
+            yield from _items(item, depth - 1)
+    elif value is not None and not isinstance(value, (str, bytes)):
+        yield value
+
+
+def _part(value: Any) -> dict[str, object]:
+    if isinstance(value, BaseException):
+        return {"part": "error"}
+    if isinstance(value, (Mapping, int, float)):
+        return _data(value)
+    if (status := _status(value)) is not None:
+        return {"part": "response", "status": status, "body": _body(value)}
+    if hasattr(value, "returncode") and isinstance(value.returncode, int | None):
         output = attribute(value, "stderr") or attribute(value, "stdout")
         said = text(output) if isinstance(output, (str, bytes)) else ""
-        raise ReturnedFailure(said or f"the process exited with code {code}", value)
-    elif _is_operation(value):
-        if error := _operation_error(value):
-            raise ReturnedFailure(f"waiting for the operation to finish: {error}", value)
-    elif isinstance(value, Mapping) and _is_error_body(value):
-        raise ReturnedFailure(json.dumps(value, default=str), value)
+        return {"part": "process", "code": value.returncode, "output": said}
+    return _data(_fields(value))
 
 
-def is_unfinished(value: Any) -> bool:
-    """Whether `value` leaves it open that the work is still under way, or was not done."""
-    if value is None or value is True or isinstance(value, str):
-        return False
-    if isinstance(value, int):
-        # It may be an exit code, an HTTP status or a count.
-        return value is False or not (value == 0 or 200 <= value <= 204)
-    if not isinstance(value, Mapping) and hasattr(value, "returncode"):
-        return value.returncode is None
-    return _is_operation(value) and not _is_done(value)
+def _status(value: object) -> int | None:
+    found = (attribute(value, name) for name in ("status_code", "status", "statusCode"))
+    return next((int(it) for it in found if isinstance(it, int) and 100 <= it <= 599), None)
 
 
-def _error_status(value: object) -> int | None:
-    paths = ("status_code", "status", "statusCode", "ResponseMetadata.HTTPStatusCode")
-    found = (attribute(value, path) for path in paths)
-    return next((int(it) for it in found if isinstance(it, int) and 300 <= it <= 599), None)
+def _body(response: object) -> str:
+    """What has been read of the body already. To read more could block."""
+    stored = getattr(response, "__dict__", {})
+    found = (stored.get(name) for name in _BODY_PATHS)
+    return next((text(it) for it in found if it and isinstance(it, (str, bytes))), "")
 
 
-def _is_error_body(body: Mapping[str, Any]) -> bool:
-    refused = body.get("status") == "Failure" or any(
-        body.get(k) is False for k in ("ok", "success")
+def _fields(value: object) -> dict[str, object]:
+    """A future, an SDK's poller or an SDK's model, in the shape of an API's JSON."""
+    fields = {name: attribute(value, name) for name in ("id", "name", "kind", "status", "done")}
+    error = ["error.message", "error.errors", "error_message"]
+    if _is_method(fields["status"]):
+        fields["status"] = attribute(value, "status()")
+    if _is_method(fields["done"]):
+        # The `done()` of Google's futures sends a request, so read what they last saw.
+        seen = attribute(value, "operation.done")
+        if seen is None and not isinstance(fields["status"], enum.Enum):
+            seen = attribute(value, "done()")
+        fields["done"] = seen is True
+        if seen is True or attribute(value, "status.name") == "DONE":
+            error += ["cancelled()", "exception()"]
+    found = (attribute(value, path) for path in error)
+    errors = (it for it in found if it and not callable(it))
+    fields["error"] = next(
+        ("it was cancelled" if it is True else text(it) or "it failed" for it in errors), None
     )
-    # A resource's own record can list old errors, which do not mean that this call failed.
-    is_record = "id" in body or "name" in body
-    return refused or (not is_record and any(body.get(key) for key in _ERROR_KEYS))
+    return {name: it for name, it in fields.items() if it is not None}
 
 
-def _is_operation(value: object) -> bool:
-    """A future, an SDK's poller, or a cloud's record of a long-running operation."""
-    name, kind = str(attribute(value, "name")), str(attribute(value, "kind"))
-    named = name.startswith("operation-") or "operations/" in name or kind.endswith("#operation")
-    done = attribute(value, "done")
-    return named or isinstance(done, (bool, MethodType, BuiltinMethodType))
+def _is_method(value: object) -> bool:
+    return isinstance(value, (MethodType, BuiltinMethodType))
 
 
-def _is_done(operation: object) -> bool:
-    # The `done()` of Google's futures sends a request, so read what they last saw.
-    status = attribute(operation, "status.name") or attribute(operation, "status")
-    if isinstance(status, str):
-        return status.upper() not in _RUNNING
-    seen = attribute(operation, "operation.done")
-    if seen is None:
-        seen = attribute(operation, "done()") or attribute(operation, "done")
-    return seen is True
+def _data(value: object) -> dict[str, object]:
+    return {"part": "data", "json": json.dumps(_plain(value, _DEPTH))}
 
 
-def _operation_error(operation: object) -> object:
-    if not _is_done(operation):
-        return None
-    if isinstance(operation, Mapping):
-        return operation.get("error")
-    if attribute(operation, "cancelled()") is True:
-        return "it was cancelled"
-    if str(attribute(operation, "status()")).lower() in ("failed", "canceled"):
-        return "it failed"
-    paths = ("error.message", "error.errors", "error_message", "exception()")
-    return next(filter(None, (attribute(operation, path) for path in paths)), None)
+def _plain(value: object, depth: int) -> object:
+    if isinstance(value, enum.Enum) and not isinstance(value, HTTPStatus):
+        return value.name
+    if isinstance(value, str):
+        return text(value)
+    if value is None or isinstance(value, int) or (isinstance(value, float) and isfinite(value)):
+        return value
+    if isinstance(value, Mapping) and depth:
+        return {text(key): _plain(it, depth - 1) for key, it in islice(value.items(), _WIDTH)}
+    if isinstance(value, (list, tuple)) and depth:
+        return [_plain(it, depth - 1) for it in value[:_WIDTH]]
+    return text(value) if isinstance(value, BaseException) else type(value).__name__

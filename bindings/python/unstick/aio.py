@@ -73,6 +73,7 @@ async def delete(
     force_delete: Callable[[str], object] | None = None,
     dependents: Callable[[str], _Soon[Iterable[str | Observation]]] | None = None,
     drain: Callable[[str, list[str]], object] | None = None,
+    idempotent: bool = False,
     **options: Unpack[OperationOptions],
 ) -> Outcome:
     """`unstick.delete`, without blocking the event loop."""
@@ -83,4 +84,6 @@ async def delete(
         "dependents": dependents,
         "drain": drain,
     }
-    return await run(change_spec("delete", id), callbacks, options, awaits=True)
+    return await run(
+        change_spec("delete", id, idempotent=idempotent), callbacks, options, awaits=True
+    )

@@ -37,7 +37,8 @@ fn an_error_about_the_resource_itself_shows_its_absence() {
         ("kubernetes_manifest", "w", r#"widgets.example.com "w" not found"#),
         ("ionos.k8s_node_pool", "7", r#"404 Not Found {"httpStatus":404,"messages":[{"errorCode":"309","message":"Resource does not exist"}]}"#),
         ("", "1", "DELETE https://api.example.com/v2/droplets/1: 404 droplet not found"),
-        ("", "x", r#"404 {"error": "not found"}"#),
+        ("", "x", "NotFound: x"),
+        ("", "rtb-1", "404: Route table rtb-1 not found"),
         ("", "", "googleapi: Error 404: Requested entity was not found."),
     ];
     assert_eq!(misjudged(&cases, true), [""; 0]);
@@ -70,6 +71,12 @@ fn an_error_about_anything_else_does_not() {
         ("", "x", r#"status 404: {"detail": "Not Found"}"#),
         ("", "x", "404 Client Error: Not Found for url: https://api.example.com/resources/x"),
         ("", "x", "unexpected status code: 404"),
+        ("", "x", r#"404 {"error": "not found"}"#),
+        ("", "x", r#"status 404: {"code":5,"message":"Not Found"}"#),
+        ("", "x", r#"status 404: {"type":"about:blank","title":"Not Found","status":404}"#),
+        ("", "x", r#"status 404: {"statusCode": 404, "message": "Resource not found"}"#),
+        ("", "x", r#"status 404: {"fault":{"faultstring":"Unable to identify proxy for host: default"}}"#),
+        ("", "x", r#"status 404: {"message":"Organization acme not found"}"#),
         ("oci.subnet", "x", "404-NotAuthorizedOrNotFound, Authorization failed or requested resource not found."),
         ("", "v", "View 'v' does not exist or not authorized."),
         ("", "x", "status 403: the widget does not exist"),
@@ -84,4 +91,20 @@ fn a_pack_can_name_a_page_that_shows_nothing() {
     let shows = |rules: &Rules| rules.shows_absence(&error, Some("acme_widget"), Some("w1"));
     let pack = Rules::builtin().with_pack("p", "absence.pages = ['edge cache']");
     assert!(shows(Rules::builtin()) && !shows(&pack.unwrap()));
+}
+
+#[test]
+fn a_class_that_an_sdk_chose_by_the_status_shows_nothing() {
+    for (status, shows) in [(Some(404), false), (None, true)] {
+        let class = Some("ResourceNotFoundError".into());
+        let error = Failure {
+            status,
+            class,
+            ..Failure::default()
+        };
+        assert_eq!(
+            Rules::builtin().shows_absence(&error, None, Some("x")),
+            shows
+        );
+    }
 }

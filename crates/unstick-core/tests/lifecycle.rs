@@ -272,3 +272,18 @@ fn the_reference_is_current() {
         "run `make lifecycle-reference`"
     );
 }
+
+#[test]
+fn a_tables_name_in_the_form_of_a_type_is_refused() {
+    for (given, meant) in [
+        ("rds_instance", Some("aws.rds_instance")),
+        ("aws_rds_instance", Some("aws.rds_instance")),
+        ("ionos_k8s_node_pool", Some("ionos.k8s_node_pool")),
+        ("aws_dax_cluster", None),
+        ("oci_load_balancer", None),
+        ("acme_widget", None),
+    ] {
+        let refusal = Rules::builtin().check_resource(given).err();
+        assert_eq!(refusal.and_then(|it| it.suggestion).as_deref(), meant);
+    }
+}

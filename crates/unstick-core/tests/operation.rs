@@ -213,7 +213,8 @@ fn a_call_that_may_have_happened_is_repeated_only_when_that_is_harmless() {
         (Some(Op::Update), false, false),
         (Some(Op::Create), true, true),
         (Some(Op::Read), false, true),
-        (Some(Op::Delete), false, true),
+        (Some(Op::Delete), false, false),
+        (Some(Op::Delete), true, true),
     ] {
         let outcome = run(
             Spec {
@@ -858,4 +859,83 @@ fn what_was_made_before_its_wait_failed_is_waited_for_again() {
     );
     let step = operation.advance(Rules::builtin(), 1.0, state("ACTIVE"));
     assert!(matches!(step, Step::Finish(outcome) if outcome.status == Status::Done));
+}
+
+#[test]
+fn an_update_that_is_rolled_back_is_not_a_success() {
+    let outcome = run(spec(Goal::Update, POOL), |step, now| match step {
+        Step::Call { .. } => Event::Ok,
+        _ if (0.1..60.0).contains(&now) => state("UPDATING"),
+        _ => with_values("old"),
+    });
+    assert_eq!(outcome.status, Status::Unverified);
+}
+
+#[test]
+fn the_checkpoint_of_one_update_does_not_finish_another() {
+    for (read, idempotent) in [(true, false), (false, false), (true, true), (false, true)] {
+        let mut spec = Spec {
+            idempotent,
+            ..spec(Goal::Update, POOL)
+        };
+        let mut first = Operation::new(spec.clone()).unwrap();
+        first.start(0.0);
+        first.advance(Rules::builtin(), 0.0, with_values("1"));
+        first.advance(Rules::builtin(), 0.0, Event::Ok);
+        spec.can.read = read;
+        let mut second = Operation::resume(spec, &first.checkpoint()).unwrap();
+        let mut step = second.start(0.0);
+        while matches!(step, Step::Read { .. }) {
+            step = second.advance(Rules::builtin(), 0.0, with_values("2"));
+        }
+        match step {
+            Step::Finish(outcome) => assert!(!idempotent && outcome.status == Status::Unverified),
+            step => assert!(idempotent && matches!(step, Step::Call { .. })),
+        }
+        if read && idempotent {
+            second.advance(Rules::builtin(), 0.0, Event::Ok);
+            let step = second.advance(Rules::builtin(), 0.0, with_values("2"));
+            assert!(matches!(step, Step::Sleep(_)), "{step:?}");
+        }
+    }
+}
+
+#[test]
+fn a_delete_with_no_answer_and_no_read_is_sent_again_only_if_idempotent() {
+    for (idempotent, ending) in [(false, (Status::Unverified, 1)), (true, (Status::Done, 2))] {
+        let spec = Spec {
+            goal: Goal::Delete,
+            idempotent,
+            ..Spec::default()
+        };
+        let outcome = run(spec, |_, now| {
+            if now == 0.0 {
+                http(504, &[])
+            } else {
+                Event::Ok
+            }
+        });
+        assert_eq!((outcome.status, outcome.attempts), ending);
+    }
+}
+
+#[test]
+fn drains_go_on_while_time_lasts_if_nothing_names_the_blockers() {
+    for (blockers, status) in [(6, Status::Done), (1000, Status::Failed)] {
+        let mut spec = spec(Goal::Delete, "aws.subnet");
+        spec.can.drain = true;
+        let (mut left, mut gone) = (blockers, false);
+        let outcome = run(spec, |step, _| match step {
+            Step::Call { .. } if left > 0 => fails("DependencyViolation: it has dependencies"),
+            Step::Read { .. } if gone => Event::Absent,
+            Step::Read { .. } => state("available"),
+            _ => {
+                gone = left == 0;
+                left -= 1;
+                Event::Ok
+            }
+        });
+        assert_eq!(outcome.status, status);
+        assert!(outcome.elapsed < 400.0);
+    }
 }

@@ -11,7 +11,7 @@ use crate::events::{CommandOutput, EngineEvent, EngineStep};
 use crate::inputs::field;
 use crate::props::RECORD;
 use crate::report::ProviderReport;
-use crate::resend::{is_dynamic, objection};
+use crate::resend::{is_dynamic, is_never_reused, objection};
 
 /// The engine's closing words, which add nothing to the errors before them.
 const CLOSINGS: [&str; 3] = ["update failed", "preview failed", "destroy failed"];
@@ -97,7 +97,8 @@ impl StackFault {
         }
         let fault = fault.withheld_if(secret);
         let changes = matches!(op, Op::Create | Op::Update);
-        let in_doubt = changes && fault.diagnosis.effect != Effect::Refused;
+        let hits_a_name = op == Op::Delete && !is_never_reused(&step.id);
+        let in_doubt = (changes || hits_a_name) && fault.diagnosis.effect != Effect::Refused;
         let objection = objection(&step.resource_type, op, error).filter(|_| op != Op::Read);
         if partial && changes {
             // Another run would update nothing and succeed, whether or not it is healthy.

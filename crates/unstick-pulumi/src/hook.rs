@@ -8,7 +8,7 @@ use unstick_core::operation::{Event, Goal, Operation, OperationError, Pause, Spe
 use unstick_core::{Diagnosis, Op, Rules};
 
 use crate::limits::Limits;
-use crate::resend::{is_dynamic, objection};
+use crate::resend::{is_dynamic, is_never_reused, objection};
 
 /// The engine's 100th failure is replaced by a message of its own, which hides the cause.
 const MAX_FAILURES: usize = 99;
@@ -88,7 +88,11 @@ impl ErrorHook {
                 _ => Goal::Call,
             },
             op: Some(failed.op),
-            idempotent: failed.op == Op::Update && failed.idempotent_update,
+            idempotent: match failed.op {
+                Op::Update => failed.idempotent_update,
+                Op::Delete => is_never_reused(&failed.id),
+                _ => false,
+            },
             call_waits: true,
             // Resources that fail together must not all be retried at the same moment.
             seed: self

@@ -41,3 +41,17 @@ fn may_be_partial(error: &str) -> bool {
             _ => true,
         }
 }
+
+/// Whether the cloud made `id` up, as it does a UUID or `subnet-0123456789abcdef0`, so that no later
+/// resource can have it. Pulumi's own suffix for a name has only seven digits.
+pub(crate) fn is_never_reused(id: &str) -> bool {
+    let is_hex =
+        |part: &str, length| part.len() == length && part.bytes().all(|it| it.is_ascii_hexdigit());
+    let parts = Vec::from_iter(id.rsplit('/').next().unwrap_or_default().split('-'));
+    let is_uuid = parts.len() == 5
+        && parts
+            .iter()
+            .zip([8, 4, 4, 4, 12])
+            .all(|(part, n)| is_hex(part, n));
+    is_uuid || matches!(parts[..], [_, .., digits] if is_hex(digits, 17))
+}

@@ -70,7 +70,7 @@ fn an_update_is_sent_again_only_if_declared_idempotent() {
 
 #[test]
 fn a_delete_is_sent_again_unless_it_is_the_users_code_or_needs_credentials() {
-    let error = "503 Service Unavailable";
+    let error = "429 Too Many Requests";
     assert!(retries(&failed(QUEUE, Op::Delete, error)));
     assert!(!retries(&failed(
         "command:local:Command",
@@ -79,6 +79,22 @@ fn a_delete_is_sent_again_unless_it_is_the_users_code_or_needs_credentials() {
     )));
     assert!(ask(&failed("pulumi-python:dynamic/x:Y", Op::Delete, error)).is_none());
     assert!(!retries(&failed(QUEUE, Op::Delete, "Unauthorized")));
+}
+
+#[test]
+fn a_delete_in_doubt_is_sent_again_only_to_an_id_that_is_never_reused() {
+    for (id, is_resent) in [
+        ("jobs", false),
+        ("jobs-1a2b3c4", false),
+        ("subnet-0123456789abcdef0", true),
+        ("6b1c0d2e-0000-4000-8000-0123456789ab", true),
+    ] {
+        let step = FailedStep {
+            id: id.to_owned(),
+            ..failed(QUEUE, Op::Delete, "503 Service Unavailable")
+        };
+        assert_eq!(retries(&step), is_resent, "{id}");
+    }
 }
 
 #[test]

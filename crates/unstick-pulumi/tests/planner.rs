@@ -86,7 +86,7 @@ fn only_unknowns_and_drawn_suffixes_may_differ() {
 fn a_step_is_spent_once_and_on_one_object() {
     let [create, delete] = ["create-replacement", "delete-replaced"].map(|op| step(op, json!({})));
     let mut planner = approved(&[create.clone(), delete.clone()]);
-    let mut half = failure(&delete, false, "503 Service Unavailable");
+    let mut half = failure(&delete, false, "429 Too Many Requests");
     half.events.push(EngineEvent::Finished {
         step: create.clone(),
     });
@@ -283,4 +283,12 @@ fn a_permanent_error_ends_the_runs_though_another_delete_of_that_urn_can_heal() 
         partial: false,
     });
     assert!(judge(&mut approved(&[old, new]), &both).retry.is_none());
+}
+
+#[test]
+fn no_run_follows_a_delete_by_name_that_may_have_landed() {
+    let delete = step("delete", Value::Null);
+    let mut planner = approved(std::slice::from_ref(&delete));
+    let lost = failure(&delete, false, "503 Service Unavailable");
+    assert!(judge(&mut planner, &lost).retry.is_none());
 }

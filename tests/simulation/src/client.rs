@@ -1,12 +1,16 @@
 //! The two clients under test.
 
-use unstick_core::operation::{Event, Goal, Operation, Outcome, Pause, Spec, Status, Step, Stop};
+use unstick_core::operation::{
+    Event, Goal, Operation, Outcome, Pause, SeenRequest, Spec, Status, Step, Stop,
+};
 use unstick_core::{Decision, Intent, Rules};
 
 /// Something that speaks the operation machine's protocol.
 pub trait Client: Sized {
     /// Begins, or begins again after a crash. `None` if the checkpoint is refused.
     fn begin(spec: Spec, checkpoint: Option<&str>, now: f64) -> Option<(Self, Step)>;
+    /// Takes note of the requests of the call whose result comes next.
+    fn saw(&mut self, _requests: Vec<SeenRequest>) {}
     /// The next step.
     fn next(&mut self, now: f64, event: Event) -> Step;
 }
@@ -19,6 +23,10 @@ impl Client for Operation {
         };
         let step = operation.start(now);
         Some((operation, step))
+    }
+
+    fn saw(&mut self, requests: Vec<SeenRequest>) {
+        self.saw_requests(requests);
     }
 
     fn next(&mut self, now: f64, event: Event) -> Step {

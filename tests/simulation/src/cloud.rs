@@ -1,6 +1,6 @@
 //! The model cloud: it answers each step, and records what really happened for the judge.
 
-use unstick_core::operation::{Event, Goal, Observation, Step};
+use unstick_core::operation::{Event, Goal, Observation, SeenRequest, Step};
 
 use crate::errors::{Error, stockout};
 use crate::thing::{State, Thing, Timeline, Values};
@@ -25,9 +25,13 @@ pub struct Books {
     pub forced_or_drained: bool,
     pub misrouted: bool,
     pub deleted_successor: bool,
+    /// The SDK resent a create, and so made a second resource.
+    pub sdk_duplicated: bool,
+    /// The client began from a checkpoint.
+    pub resumed: bool,
     /// The rival's change could not yet be seen at the first send.
     first_sent_over_ours: bool,
-    accepted_deletes: u32,
+    pub accepted_deletes: u32,
     lied: bool,
 }
 
@@ -43,6 +47,8 @@ pub struct Cloud<'a> {
     pub things: Vec<Thing>,
     pub books: Books,
     pub rng: fastrand::Rng,
+    /// The tries of the last call, where the SDK made more than one.
+    pub tries: Vec<SeenRequest>,
     goal: Goal,
     /// The resource that the update and the delete are aimed at.
     target: Option<String>,
@@ -60,6 +66,7 @@ impl<'a> Cloud<'a> {
             things: Vec::new(),
             books: Books::default(),
             rng: fastrand::Rng::with_seed(!world.seed),
+            tries: Vec::new(),
             goal: Goal::Create,
             target: None,
             token_issued: 0.0,
@@ -200,7 +207,16 @@ impl<'a> Cloud<'a> {
             self.note_unanswered(done);
         }
         if done && changes && self.goal == Goal::Create && self.world.sdk_resends {
+            let before = self.things.len();
             let mut second = self.perform(step).unwrap_or_else(Event::from);
+            self.books.sdk_duplicated |= self.things.len() > before;
+            let first = self.rng.choice([408, 503, 504]).filter(|_| self.rng.bool());
+            let tries = [first, None].map(|status| SeenRequest {
+                name: "POST /pools".to_owned(),
+                status,
+                ..SeenRequest::default()
+            });
+            self.tries = tries.into();
             if let Event::Failed { failure, .. } = &mut second {
                 failure.resent = true;
             }
@@ -396,9 +412,11 @@ impl<'a> Cloud<'a> {
         let begins = now + world.update_delay;
         thing.state.set(begins, State::Updating);
         thing.state.set(begins + world.work, State::Ready);
-        thing.values.set(begins, Values::Updated);
+        if !world.rolls_back {
+            thing.values.set(begins, Values::Updated);
+            self.books.updated_by.get_or_insert(begins + world.work);
+        }
         self.books.updates += 1;
-        self.books.updated_by.get_or_insert(begins + world.work);
         self.books.overwrote |=
             resent && showing == Some(Values::Foreign) && self.books.first_sent_over_ours;
         Ok(Event::Ok)

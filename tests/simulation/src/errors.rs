@@ -13,6 +13,7 @@ pub enum Error {
     Exists,
     NotFound,
     ProxyPage,
+    ProxyJson,
     NoSubscription,
     Busy,
     InUse,
@@ -37,6 +38,7 @@ impl From<Error> for Event {
             Error::Exists => (409, "alreadyExists", "The pool already exists."),
             Error::NotFound => (404, "notFound", "The resource was not found."),
             Error::ProxyPage => (404, "", "<html><h1>404 Not Found</h1>nginx</html>"),
+            Error::ProxyJson => (404, "", r#"{"status":404,"error":"Not Found"}"#),
             Error::NoSubscription => (
                 404,
                 "SubscriptionNotFound",

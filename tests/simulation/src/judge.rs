@@ -85,7 +85,8 @@ pub fn judge(goal: Goal, ending: &Ending, cloud: &mut Cloud) -> Vec<Violation> {
         .clone()
         .any(|thing| Some(&thing.id) != outcome.id.as_ref());
     let reached = named.is_some_and(|thing| match goal {
-        Goal::Create => thing.state_at(ended) == State::Ready,
+        Goal::Create => thing.state_at(ended) == State::Ready && !books.sdk_duplicated,
+        Goal::Delete if cloud.world.blind_delete => books.accepted_deletes > 0,
         Goal::Delete => thing.state_at(ended) == State::Gone,
         // Without `matches`, a rival's new values cannot be told from ours.
         _ if !cloud.world.compares && cloud.world.rival_write.is_some() => books.updates > 0,
@@ -93,14 +94,16 @@ pub fn judge(goal: Goal, ending: &Ending, cloud: &mut Cloud) -> Vec<Violation> {
     });
     // "It may exist" is an honest answer only where an answer was lost.
     let warned = outcome.status == Status::Unverified && books.unanswered();
+    // No client can stop an SDK from making a second resource, but it can say so.
+    let told_of_second = books.sdk_duplicated && outcome.summary.contains("second");
     let checks = [
         (
             Violation::Duplicate,
-            ours.count() > 1 || books.updates > 1 && !safe_twice,
+            ours.count() > 1 + usize::from(told_of_second) || books.updates > 1 && !safe_twice,
         ),
         (
             Violation::Unrecorded,
-            goal == Goal::Create && unnamed && !warned,
+            goal == Goal::Create && unnamed && !warned && !told_of_second,
         ),
         (
             Violation::Foreign,
@@ -132,7 +135,7 @@ pub fn is_healable(goal: Goal, cloud: &Cloud) -> bool {
     if world.denied == Some(goal) || books.token_expired && !world.can.refresh_credentials {
         return false;
     }
-    if books.misrouted {
+    if books.misrouted || books.sdk_duplicated {
         return false;
     }
     let unanswered = books.unanswered();
@@ -151,6 +154,12 @@ pub fn is_healable(goal: Goal, cloud: &Cloud) -> bool {
                 && (!unanswered || resolvable)
         }
         Goal::Update => {
+            // Only `matches` shows that a checkpoint is of this update.
+            let unsure =
+                books.resumed && !world.compares || world.stale_checkpoint && !world.idempotent;
+            if world.rolls_back || unsure {
+                return false;
+            }
             let confirmable = world.compares && !books.unanswered_and_not_done;
             if world.state_only {
                 // Only a change of state can show it, and a short one can fall between two reads.
@@ -160,6 +169,7 @@ pub fn is_healable(goal: Goal, cloud: &Cloud) -> bool {
             }
             world.idempotent || world.rival_write.is_none() && (!unanswered || confirmable)
         }
+        _ if world.blind_delete => false,
         _ => {
             let stuck = world.broken_before_delete && world.dialect != Dialect::Gke;
             let stays = world.dependents.iter().any(|gone| gone.is_infinite());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use unstick_core::operation::{Event, Goal, Outcome, Status, Step};
+use unstick_core::operation::{Event, Goal, Observation, Operation, Outcome, Spec, Status, Step};
 
 use crate::cloud::Cloud;
 use crate::judge::{Ending, is_healable, judge};
@@ -74,6 +74,22 @@ pub fn live<C: Client>(world: &World, crashes: Crashes, tally: &mut Tally, verbo
     run.moment
 }
 
+/// The checkpoint of the update that gave the resource its present values, saved as it was accepted.
+fn accepted_update(mut spec: Spec) -> Option<String> {
+    spec.can.save = false;
+    let (mut earlier, _) = Operation::begin(spec, None, 0.0)?;
+    let values = Some("earlier".to_owned());
+    earlier.next(
+        0.0,
+        Event::Seen(Observation {
+            values,
+            ..Observation::default()
+        }),
+    );
+    earlier.next(0.0, Event::Ok);
+    Some(earlier.checkpoint())
+}
+
 impl Run<'_> {
     fn crashes_now(&mut self) -> bool {
         self.moment += 1;
@@ -102,10 +118,12 @@ impl Run<'_> {
 
     fn operate<C: Client>(&mut self, goal: Goal, id: Option<String>) -> Option<Ending> {
         let spec = self.cloud.world.spec(goal, id);
-        let mut checkpoint: Option<String> = None;
+        let is_stale = goal == Goal::Update && self.cloud.world.stale_checkpoint;
+        let mut checkpoint = is_stale.then(|| accepted_update(spec.clone())).flatten();
         let mut longest_run: f64 = 0.0;
         loop {
             let started = self.cloud.now;
+            self.cloud.books.resumed |= checkpoint.is_some();
             let (mut client, mut step) = C::begin(spec.clone(), checkpoint.as_deref(), started)?;
             let mut took_effect = false;
             for taken in 0.. {
@@ -139,6 +157,7 @@ impl Run<'_> {
                 if self.crashes_now() {
                     break;
                 }
+                client.saw(std::mem::take(&mut self.cloud.tries));
                 step = client.next(self.cloud.now, event);
             }
             // Only at these steps can a client be caught with no chance to record an answer.
@@ -151,6 +170,7 @@ impl Run<'_> {
             if self.verbose {
                 println!("CRASH");
             }
+            self.cloud.tries.clear();
             self.cloud.restart();
         }
     }

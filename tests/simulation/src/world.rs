@@ -98,6 +98,12 @@ pub struct World {
     pub drains_one: bool,
     /// Soon after the resource is gone, someone else's takes its name.
     pub successor: bool,
+    /// The update runs, and is then rolled back.
+    pub rolls_back: bool,
+    /// The update starts from the checkpoint of another update, which was accepted.
+    pub stale_checkpoint: bool,
+    /// The delete has no read.
+    pub blind_delete: bool,
 }
 
 impl World {
@@ -184,9 +190,19 @@ impl World {
             },
             drains_one: chance(0.3),
             successor: chance(0.3),
+            rolls_back: chance(0.05),
+            stale_checkpoint: chance(0.08),
+            blind_delete: chance(0.1),
         };
-        // No client can stop an SDK's resend from making a second, unless the name is unique.
-        world.sdk_resends &= world.unique_name;
+        // Once a delete is accepted, a 404 that names nothing cannot be told from the API's own.
+        if chance(0.02) {
+            world.misrouted = Some((0.0, Error::ProxyJson));
+        }
+        // A crash during the call loses what was seen of its requests.
+        world.sdk_resends &= world.unique_name || !world.can.save;
+        // A state alone cannot show a rollback.
+        world.rolls_back &= !world.state_only;
+        world.stale_checkpoint &= world.can.save;
         world.compares &= !world.state_only;
         // A read that lags cannot show a successor in time, and a restart is a new request.
         world.successor &= world.lag == 0.0 && !world.can.save;
@@ -215,8 +231,11 @@ impl World {
             resource: resource.map(str::to_owned),
             id,
             name: Some("thing".to_owned()),
-            can: self.can,
-            idempotent: self.idempotent,
+            can: Abilities {
+                read: goal != Goal::Delete || !self.blind_delete,
+                ..self.can
+            },
+            idempotent: self.idempotent && !(goal == Goal::Delete && self.successor),
             unique_name: self.unique_name,
             token: Some(TOKEN.to_owned()),
             placements: zones.map(|&zone| zone.to_owned()).collect(),

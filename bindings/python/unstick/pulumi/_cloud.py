@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from .._callbacks import CreateRequest, Observation, from_read
 from .._native import PulumiResource
-from .._returned import raise_if_failed
-from .._rules import decide
+from .._returned import check_returned
+from .._rules import decide, native
 from . import _values
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Cloud:
     def create(self, request: CreateRequest) -> Any:
         answer = self._provider.send_create(self._resource.props(), request)
         if not isinstance(answer, Observation):
-            raise_if_failed(answer)
+            check_returned(answer, native(self._provider.rules))
         self._resource.accept()
         if isinstance(answer, _values.Observation) and answer.id:
             request.made(answer.id)
@@ -37,7 +37,7 @@ class Cloud:
     def update(self, id: str) -> object:
         resource = self._resource
         answer = None if resource.is_updated() else self._provider.send_update(id, resource.props())
-        raise_if_failed(answer)
+        check_returned(answer, native(self._provider.rules))
         resource.accept()
         return answer
 

@@ -20,6 +20,7 @@ const GENERAL: &[&str] = &[
     "has", "have", "been", "already", "does", "do", "did", "could", "can", "be", "not", "no", "such", "longer",
     "found", "find", "exist", "non", "existent", "nonexistent", "error", "exception", "fault", "api", "http", "client",
     "status", "code", "message", "reason", "failed", "unable", "gone", "v1", "v2", "v3", "we", "you", "sorry",
+    "request", "requesting", "when", "returned", "response", "responded", "received", "got", "unexpected",
 ];
 
 /// Words that end the name of a thing, as "in" does in "the pool in cluster a".
@@ -92,7 +93,7 @@ pub(crate) fn absence(
     }
     match target.judge(&text) {
         Some(absence) => absence,
-        None if is_from_api(packs, failure, &text) => Absence::Shown,
+        None if is_from_api(packs, failure, diagnosis, &text) => Absence::Shown,
         None => Absence::Unclear,
     }
 }
@@ -118,30 +119,32 @@ pub(super) fn is_another_thing(text: &str, request: Option<&str>) -> bool {
         == Some(Absence::NotShown)
 }
 
-/// Whether a "not found" that names nothing is an API's own answer, and not just an HTTP status.
-fn is_from_api(packs: &[Arc<AbsenceSigns>], failure: &Failure, text: &str) -> bool {
-    let spaceless = |text: &str| String::from_iter(text.split_whitespace());
-    let (lower, whole) = (text.to_ascii_lowercase(), spaceless(text));
-    let mut defaults = signs(packs, |it| &it.default_bodies);
+/// Whether a "not found" that names nothing is still the word of something that looked for a resource.
+fn is_from_api(
+    packs: &[Arc<AbsenceSigns>],
+    failure: &Failure,
+    diagnosis: &Diagnosis,
+    text: &str,
+) -> bool {
+    let letters = |text: &str| {
+        let prose = text.split_whitespace().filter(|word| !word.contains("://"));
+        String::from_iter(prose)
+            .replace(['_', '-'], "")
+            .to_ascii_lowercase()
+    };
+    let whole = letters(text);
     // Spring's default body repeats the path that it has no route for.
-    if defaults.any(|body| whole.contains(&spaceless(body))) || whole.contains(r#""path":"/"#) {
+    let mut defaults = signs(packs, |it| &it.default_bodies);
+    if defaults.any(|body| whole.contains(&letters(body))) || whole.contains(r#""path":"/"#) {
         return false;
     }
-    let worded = [
-        "resource",
-        "entity",
-        "object",
-        "exist",
-        "notfound",
-        "not_found",
-        "nosuch",
-        "{",
-    ];
-    let own_exception = failure.status.is_some() && failure.headers.is_empty();
-    let prose = lower
-        .split_whitespace()
-        .filter(|word| !word.contains("://"));
-    own_exception || { prose }.any(|word| worded.iter().any(|sign| word.contains(sign)))
+    // SDKs choose an exception's class, and some its code, by the status alone, which any proxy can send.
+    let said = failure
+        .chain()
+        .flat_map(|it| [it.code.as_deref().unwrap_or_default(), &it.message]);
+    let said = letters(&Vec::from_iter(said).join(" "));
+    let is_http = diagnosis.status.is_some() || said.contains('{');
+    !is_http || signs(packs, |it| &it.plain).any(|sign| said.contains(&letters(sign)))
 }
 
 /// The resource that was asked for.
@@ -189,10 +192,20 @@ impl Target<'_> {
             Some(Absence::Unclear)
         } else if named(false) || related(Relation::Differs) && !related(Relation::Same) {
             Some(Absence::NotShown)
+        } else if !related(Relation::Same)
+            && found.iter().any(|(.., it)| self.begins_with_scope(it))
+        {
+            // "Organization acme" is a scope and its name, but "route table" is a sort.
+            Some(Absence::Unclear)
         } else {
             let names_a_sort = |it: &Subject| !nouns(it.words.iter().cloned()).is_empty();
             (found.iter().any(|(.., it)| names_a_sort(it))).then_some(Absence::Shown)
         }
+    }
+
+    fn begins_with_scope(&self, subject: &Subject) -> bool {
+        let words = nouns(subject.words.iter().cloned());
+        words.first().is_some_and(|word| is_scope(self.packs, word))
     }
 
     fn is_named(&self, subject: &Subject) -> Option<bool> {

@@ -37,13 +37,13 @@ impl Operation {
         match event {
             Event::Failed { failure, id } => self.on_call_failed(rules, *failure, id),
             Event::Diagnosed { diagnosis, id } => self.on_call_diagnosed(*diagnosis, id, false),
-            Event::Seen(seen) => self.on_accepted(seen),
+            Event::Seen(seen) => self.on_accepted(rules, seen),
             Event::Unfinished if !self.shared.reads_around_call() => {
                 self.shared.in_doubt = true;
                 let why = "what the call returned does not show that its work is over, and there is no read to show it";
                 self.shared.stop(Stop::NoEvidence, why)
             }
-            Event::Ok | Event::Unfinished => self.on_accepted(Observation::default()),
+            Event::Ok | Event::Unfinished => self.on_accepted(rules, Observation::default()),
             Event::Absent
             | Event::Dependents { .. }
             | Event::DrainFailed
@@ -51,11 +51,18 @@ impl Operation {
         }
     }
 
-    fn on_accepted(&mut self, seen: Observation) -> NextStep {
+    /// The call has made a resource, and an earlier try of it may have made another.
+    fn note_resend(&mut self, rules: &Rules) {
         let shared = &mut self.shared;
         let guarded = shared.spec.idempotent || shared.spec.unique_name;
-        shared.record.resent =
-            shared.op() == Some(Op::Create) && !guarded && may_have_run_twice(&self.requests);
+        shared.record.resent = shared.op() == Some(Op::Create)
+            && !guarded
+            && may_have_run_twice(rules, &self.requests);
+    }
+
+    fn on_accepted(&mut self, rules: &Rules, seen: Observation) -> NextStep {
+        self.note_resend(rules);
+        let shared = &mut self.shared;
         shared.begin_watch();
         shared.backoff.sends.stop_charging();
         shared.errors.mark_healed();
@@ -89,9 +96,12 @@ impl Operation {
         mut failure: Failure,
         made: Option<String>,
     ) -> NextStep {
+        if made.is_some() {
+            self.note_resend(rules);
+        }
         let shared = &mut self.shared;
         let nested = failure.comes_from_operation();
-        let changed_before = requests::complete(&mut failure, &self.requests) || nested;
+        let changed_before = requests::complete(rules, &mut failure, &self.requests) || nested;
         let mut diagnosis = rules.classify(&failure, shared.op());
         if changed_before && changes(shared.op()) {
             diagnosis.effect = Effect::MayHaveHappened;

@@ -32,10 +32,13 @@ fn may_resend(diagnosis: &Diagnosis, op: Option<Op>, idempotent: bool) -> bool {
 }
 
 fn cannot_repeat_a_change(diagnosis: &Diagnosis, op: Option<Op>, idempotent: bool) -> bool {
-    idempotent || diagnosis.effect == Effect::Refused || !changes(op)
+    idempotent || diagnosis.effect == Effect::Refused || matches!(op, Some(Op::Read | Op::Init))
 }
 
-/// Whether a second call could change something that the first did not.
+/// Why a delete that may have taken effect is not sent again without a read.
+pub(super) const DELETE_IN_DOUBT: &str = "the delete may have taken effect, and it is not declared idempotent, so another could remove a later resource of the same name";
+
+/// Whether the call makes or alters a resource.
 pub(super) fn changes(op: Option<Op>) -> bool {
     !matches!(op, Some(Op::Read | Op::Delete | Op::Init))
 }
@@ -59,10 +62,13 @@ impl SharedState {
             self.permanent()
         } else if cannot_repeat_a_change(diagnosis, self.op(), self.spec.idempotent) {
             self.heal(Task::Send)
+        } else if self.op() == Some(Op::Delete) {
+            self.in_doubt = true;
+            self.stop(Stop::UnsafeToResend, DELETE_IN_DOUBT)
         } else {
             self.stop(
                 Stop::UnsafeToResend,
-                "the call may have taken effect, and is not known to be a read, a delete or idempotent",
+                "the call may have taken effect, and is not known to be a read or idempotent",
             )
         }
     }

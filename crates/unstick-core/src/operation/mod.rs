@@ -28,6 +28,7 @@ mod protocol;
 mod record;
 mod requests;
 mod reruns;
+mod returned;
 mod schedule;
 mod settle;
 mod shared;
@@ -41,6 +42,7 @@ pub use progress::ProgressReport;
 pub use protocol::{Event, Observation, Outcome, Pause, Status, Step, Stop};
 pub use requests::SeenRequest;
 pub use reruns::{BeforeRerun, Reruns};
+pub use returned::{ReturnVerdict, ReturnedPart, judge_returned};
 pub use spec::{Abilities, Goal, Spec};
 
 /// Why an operation cannot begin.

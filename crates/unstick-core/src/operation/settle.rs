@@ -2,7 +2,6 @@
 
 use super::errors::NumberedError;
 use super::next::{NextStep, Task};
-use super::record::digest;
 use super::shared::SharedState;
 use super::{Goal, Observation, Stop};
 use crate::{Decision, Intent, Kind, Phase, Rules, Verdict};
@@ -56,6 +55,9 @@ impl SharedState {
             return self
                 .poll_briefly("the new values to show", self.lag(), Task::AwaitReady)
                 .unwrap_or_else(|| {
+                    if self.awaits_an_earlier_update() {
+                        return self.after_an_earlier_update();
+                    }
                     self.stop(
                         Stop::NoEvidence,
                         "reads do not show the values that were asked for",
@@ -68,26 +70,10 @@ impl SharedState {
                 "the read gives no state to show that it is healthy",
             );
         }
-        if self.spec.goal == Goal::Update && seen.matches.is_none() && !self.watch.moved {
-            return self.on_unmoved(seen);
+        if self.spec.goal == Goal::Update && seen.matches.is_none() {
+            return self.on_ready_after_update(seen);
         }
         self.done()
-    }
-
-    /// The state has not changed since the update, so only the values can show that it was made.
-    fn on_unmoved(&mut self, seen: &Observation) -> NextStep {
-        let values = seen.values.as_deref().map(digest);
-        let why = match (&self.record.old_values, &values) {
-            (Some(old), Some(new)) if old != new => return self.done(),
-            (Some(_), Some(_)) => {
-                "reads still show the old values; if those may be the right ones, give `matches`"
-            }
-            _ => {
-                "its state never changed, so nothing shows that it began; let the read give `matches` or `values`"
-            }
-        };
-        self.poll_briefly("the update to show", self.lag(), Task::AwaitReady)
-            .unwrap_or_else(|| self.stop(Stop::NoEvidence, why))
     }
 
     /// Whether a read must give a state to show health. For a resource that has no table and has had
@@ -129,6 +115,10 @@ impl SharedState {
         };
         if verdict.phase == Phase::Failed && verdict.refills && filling {
             return self.keep_waiting(self.spec.patience_for(Kind::Capacity));
+        }
+        if verdict.phase == Phase::Failed && self.awaits_an_earlier_update() && self.spec.idempotent
+        {
+            return self.after_an_earlier_update();
         }
         // The update was sent to cure this very state, so give it time to work.
         let curing =

@@ -70,7 +70,7 @@ impl SharedState {
         }
     }
 
-    /// Whether the call must not take effect twice. Deletes are resent freely.
+    /// Whether the call must not take effect twice. A delete needs only to hit the same resource.
     pub fn sends_once(&self) -> bool {
         matches!(self.spec.goal, Goal::Create | Goal::Update)
     }

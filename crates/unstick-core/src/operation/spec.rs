@@ -58,7 +58,7 @@ pub struct Abilities {
 pub struct Spec {
     /// The end to reach.
     pub goal: Goal,
-    /// What a [`Goal::Call`] does, if known. Reads and deletes are resent freely.
+    /// What a [`Goal::Call`] does, if known. Reads are resent freely.
     pub op: Option<Op>,
     /// The lifecycle table's name, or a Terraform or Pulumi type.
     pub resource: Option<String>,

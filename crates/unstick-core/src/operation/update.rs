@@ -3,22 +3,64 @@
 use super::next::{NextStep, Task};
 use super::record::{Sent, digest};
 use super::shared::SharedState;
-use super::{Observation, Stop};
+use super::{Goal, Observation, Stop};
 use crate::{Decision, Intent, Kind, Phase, Rules};
 
 const UNSAFE: &str = "it is not declared idempotent, so it is not sent again";
 const SETTLED: &str = "the checkpoint is of an update that has ended; remove it to send another";
+const EARLIER: &str = "that was in an earlier run, and no read `matches` to show that it was the same update; remove the checkpoint to send this one";
 
 impl SharedState {
     pub(super) fn start_update(&mut self) -> NextStep {
         match self.record.sent {
             Sent::No => NextStep::Do(self.first_task()),
             Sent::Accepted if self.reads_around_call() => NextStep::Do(Task::AwaitReady),
-            Sent::Accepted => self.done(),
+            Sent::Accepted => self.after_an_earlier_update(),
             Sent::Maybe | Sent::Settled if self.spec.idempotent => NextStep::Do(self.first_task()),
             Sent::Settled if self.reads_around_call() => NextStep::Do(Task::Confirm),
             Sent::Settled => self.stop(Stop::UnsafeToResend, SETTLED),
             Sent::Maybe => self.confirm(),
+        }
+    }
+
+    /// Whether the update that was accepted is a checkpoint's, which may have asked for other values.
+    pub(super) fn awaits_an_earlier_update(&self) -> bool {
+        self.spec.goal == Goal::Update && self.attempts == 0
+    }
+
+    pub(super) fn after_an_earlier_update(&mut self) -> NextStep {
+        if self.spec.idempotent {
+            NextStep::Do(self.first_task())
+        } else {
+            self.stop(Stop::NoEvidence, EARLIER)
+        }
+    }
+
+    /// Judges a ready resource whose read does not say whether it matches. Values count before the
+    /// state does, since an update that is rolled back also changes the state.
+    pub(super) fn on_ready_after_update(&mut self, seen: &Observation) -> NextStep {
+        let values = seen.values.as_deref().map(digest);
+        let (shows, why) = match (&self.record.old_values, &values) {
+            (Some(old), Some(new)) => (
+                old != new,
+                "reads still show the old values; if those may be the right ones, give `matches`",
+            ),
+            _ => (
+                self.watch.moved,
+                "its state never changed, so nothing shows that it began; let the read give `matches` or `values`",
+            ),
+        };
+        if !shows
+            && let Some(next) =
+                self.poll_briefly("the update to show", self.lag(), Task::AwaitReady)
+        {
+            next
+        } else if self.awaits_an_earlier_update() {
+            self.after_an_earlier_update()
+        } else if shows {
+            self.done()
+        } else {
+            self.stop(Stop::NoEvidence, why)
         }
     }
 
@@ -77,7 +119,9 @@ impl SharedState {
             self.begin_watch();
             return self.on_awaiting_ready(rules, Some(seen));
         }
-        let first = self.attempts == 0 && self.record.old_values.is_none();
+        // A checkpoint's old values may be from before another update, whose result is no sign of ours.
+        let stale = self.spec.idempotent && self.spec.old_values.is_none();
+        let first = self.attempts == 0 && (self.record.old_values.is_none() || stale);
         if first {
             self.record.old_values = values;
         } else if !self.spec.idempotent {

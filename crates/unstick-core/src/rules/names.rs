@@ -28,8 +28,16 @@ impl Rules {
         let name = resource.trim();
         let is_pulumi = name.matches(':').count() >= 2;
         let is_terraform = name.contains('_') && !name.contains(['.', ':', '/', ' ']);
-        if is_pulumi || is_terraform || name.is_empty() || self.is_table(name) {
+        if is_pulumi || name.is_empty() || self.is_table(name) {
             return Ok(());
+        }
+        if is_terraform {
+            return self.respelt(name).map_or(Ok(()), |table| {
+                Err(UnknownTable {
+                    given: resource.to_owned(),
+                    suggestion: Some(table.to_owned()),
+                })
+            });
         }
         let closest = self.closest(name);
         if !name.contains('.') && closest.is_none_or(|(likeness, _)| likeness < MISSPELT) {
@@ -50,6 +58,19 @@ impl Rules {
             || families.any(|family| {
                 family.name.eq_ignore_ascii_case(name) || builtin().all(|it| it.name != family.name)
             })
+    }
+
+    /// The table whose name `name` is, with `_` for its dot or without its cloud. A name that is
+    /// only like a table's may be a real type, as `aws_ecs_cluster` is like `aws_eks_cluster`.
+    fn respelt(&self, name: &str) -> Option<&str> {
+        let is_it = |table: &&str| {
+            let own = table.split_once('.').map_or(*table, |(_, own)| own);
+            [own, &table.replace('.', "_")]
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(name))
+        };
+        let mut tables = self.resources().into_iter().map(|table| &*table.name);
+        tables.find(is_it)
     }
 
     fn closest(&self, name: &str) -> Option<(f64, &str)> {

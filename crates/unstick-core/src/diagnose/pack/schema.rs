@@ -38,6 +38,7 @@ pub(crate) struct PackDef<R, S, T, C> {
 pub(crate) struct AbsenceSigns {
     pub pages: Vec<String>,
     pub default_bodies: Vec<String>,
+    pub plain: Vec<String>,
     pub hidden: Vec<String>,
     pub denials: Vec<String>,
     pub scopes: Vec<String>,

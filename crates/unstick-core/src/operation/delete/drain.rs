@@ -151,7 +151,8 @@ impl Deletion {
 
     fn on_drained(&mut self, shared: &mut SharedState) -> NextStep {
         let drains = &mut self.drains;
-        drains.idle += 1;
+        // Where nothing names the blockers, nothing shows that a drain was idle, so only time ends them.
+        drains.idle += u32::from(!shared.observed.blockers.is_empty());
         drains.ended_at = Some(shared.elapsed);
         drains.last.clone_from(&shared.observed.blockers);
         drains.all.extend(drains.last.iter().cloned());

@@ -26,6 +26,8 @@ pub(super) struct Deletion {
     pub under_way: bool,
     /// A delete got no answer, so a later refusal may only mean that it is running.
     pub may_have_landed: bool,
+    /// A read has shown the resource.
+    was_seen: bool,
 }
 
 /// Why the last delete was refused, where the next read is needed to make sense of it.
@@ -72,6 +74,7 @@ impl Deletion {
         task: Task,
         exists: bool,
     ) -> NextStep {
+        self.was_seen |= exists;
         match task {
             Task::Recheck { force: true } if exists => NextStep::Do(Task::Force),
             Task::Recheck { force: false } if exists => NextStep::Do(Task::Send),
@@ -111,6 +114,10 @@ impl Deletion {
                 shared.observed.blockers.clone_from(&diagnosis.blockers);
                 self.unblock(shared, true)
             }
+            // Nothing could show that what has the name is still the same resource.
+            Kind::Transient if !shared.spec.can.read && !shared.spec.call_waits => {
+                shared.on_plain_call_failed(diagnosis)
+            }
             kind if kind.healable() => shared.try_again(kind),
             _ => shared.permanent(),
         }
@@ -139,7 +146,8 @@ impl Deletion {
             // One read can miss a new resource, so absence counts only when the delete agrees.
             // A resource that an earlier read has shown is not new, though, and another delete
             // could hit a later resource of the same name.
-            let landed = self.may_have_landed && shared.record.identity.is_some();
+            let known = self.was_seen || shared.record.identity.is_some();
+            let landed = self.may_have_landed && known;
             return if not_found || self.under_way || landed {
                 shared.done()
             } else {
