@@ -119,3 +119,9 @@ test("a checkpoint is refused for another resource", async () => {
   const other = faked({ create: answering("b"), name: "db", checkpoint });
   await assert.rejects(create(other), /name "web"/);
 });
+
+test("a returned response does not put its request into the error", async () => {
+  const response = { status: 403, headers: {}, config: { auth: "hunter2" } };
+  const { cause } = await remove("x", faked({ delete: () => response })).catch((error) => error);
+  assert.equal(cause.message, "HTTP 403");
+});

@@ -939,3 +939,31 @@ fn drains_go_on_while_time_lasts_if_nothing_names_the_blockers() {
         assert!(outcome.elapsed < 400.0);
     }
 }
+
+#[test]
+fn a_delete_is_in_doubt_only_if_its_error_leaves_that_open() {
+    for (error, is_resent) in [
+        (
+            "Error waiting for Deleting Subnetwork: The subnetwork resource is already being used by 'vm'",
+            true,
+        ),
+        ("Unauthorized", true),
+        ("429 Too Many Requests", true),
+        (
+            "Error waiting for Deleting Subnetwork: 429 Too Many Requests",
+            false,
+        ),
+        ("connection reset by peer", false),
+    ] {
+        let mut spec = Spec {
+            op: Some(Op::Delete),
+            ..Spec::default()
+        };
+        spec.can.refresh_credentials = true;
+        let outcome = run(spec, |step, _| match step {
+            Step::Call { .. } => fails(error),
+            _ => Event::Ok,
+        });
+        assert_eq!(outcome.attempts > 1, is_resent, "{error}");
+    }
+}

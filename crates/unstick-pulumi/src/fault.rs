@@ -97,8 +97,10 @@ impl StackFault {
         }
         let fault = fault.withheld_if(secret);
         let changes = matches!(op, Op::Create | Op::Update);
-        let hits_a_name = op == Op::Delete && !is_never_reused(&step.id);
-        let in_doubt = (changes || hits_a_name) && fault.diagnosis.effect != Effect::Refused;
+        let in_doubt = match op {
+            Op::Delete => fault.diagnosis.may_have_deleted() && !is_never_reused(&step.id),
+            _ => changes && fault.diagnosis.effect != Effect::Refused,
+        };
         let objection = objection(&step.resource_type, op, error).filter(|_| op != Op::Read);
         if partial && changes {
             // Another run would update nothing and succeed, whether or not it is healthy.

@@ -106,6 +106,12 @@ impl Diagnosis {
         self.engine_error
     }
 
+    /// Whether a delete that failed in this way may have removed its resource. An obstacle shows
+    /// that the resource is still there, and stale credentials remove nothing.
+    pub fn may_have_deleted(&self) -> bool {
+        self.effect != Effect::Refused && matches!(self.kind, Kind::Transient | Kind::Throttled)
+    }
+
     /// A failure that is known from what happened, such as a crash, and has no text to diagnose.
     pub fn of(kind: Kind) -> Self {
         Self {

@@ -32,11 +32,15 @@ fn may_resend(diagnosis: &Diagnosis, op: Option<Op>, idempotent: bool) -> bool {
 }
 
 fn cannot_repeat_a_change(diagnosis: &Diagnosis, op: Option<Op>, idempotent: bool) -> bool {
-    idempotent || diagnosis.effect == Effect::Refused || matches!(op, Some(Op::Read | Op::Init))
+    match op {
+        _ if idempotent => true,
+        Some(Op::Delete) => !diagnosis.may_have_deleted(),
+        _ => diagnosis.effect == Effect::Refused || !changes(op),
+    }
 }
 
 /// Why a delete that may have taken effect is not sent again without a read.
-pub(super) const DELETE_IN_DOUBT: &str = "the delete may have taken effect, and it is not declared idempotent, so another could remove a later resource of the same name";
+const DELETE_IN_DOUBT: &str = "the delete may have taken effect, and it is not declared idempotent, so another could remove a later resource of the same name";
 
 /// Whether the call makes or alters a resource.
 pub(super) fn changes(op: Option<Op>) -> bool {

@@ -165,7 +165,12 @@ fn judge_object(rules: &Rules, value: &Value, is_operation: bool) -> IsOver {
         .chain(code)
         .find_map(|path| error_status(value.pointer(path)?));
     if status.is_some() || flag("ok") == Some(false) || flag("success") == Some(false) {
-        return Err((value.to_string(), status));
+        // An HTTP library's response holds its request too, with the credentials.
+        let is_response = object.contains_key("headers");
+        let message = status
+            .filter(|_| is_response)
+            .map_or_else(|| value.to_string(), |it| format!("HTTP {it}"));
+        return Err((message, status));
     }
     let is_running = UNDER_WAY.contains(&state.as_str())
         || state == "running" && (is_operation || !is_record)
