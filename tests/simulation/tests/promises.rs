@@ -49,7 +49,7 @@ fn a_seed_always_gives_the_same_run() {
 fn rare_worlds_break_no_promise() {
     let restarted_after_a_rival_write = crash_at_every_step::<Operation>(220..221);
     assert_eq!(restarted_after_a_rival_write.violations, Default::default());
-    for seed in [6787, 8921, 10_608, 147_868, 313_899] {
+    for seed in [6787, 8921, 10_608, 147_868, 212_415, 313_899] {
         let tally = simulate::<Operation>(seed..seed + 1);
         assert_eq!(tally.violations, Default::default());
     }

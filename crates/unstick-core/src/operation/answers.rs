@@ -147,6 +147,7 @@ impl Operation {
         shared.in_doubt |= !refused && changes(shared.op());
         if shared.sends_once() && !shared.in_doubt {
             shared.record.sent = Sent::No;
+            shared.record.refused = shared.spec.goal == Goal::Update;
         }
         match &mut self.goal {
             GoalState::Create => shared.on_create_failed(diagnosis.kind, made),

@@ -49,6 +49,9 @@ pub(super) struct Record {
     /// The SDK resent the create, and the user has not been told yet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub resent: bool,
+    /// The update was refused, so the next send is a resend even if it is another run's first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
 }
 
 #[derive(Serialize, Deserialize)]

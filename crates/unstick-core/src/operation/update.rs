@@ -121,20 +121,21 @@ impl SharedState {
         }
         // A checkpoint's old values may be from before another update, whose result is no sign of ours.
         let stale = self.spec.idempotent && self.spec.old_values.is_none();
-        let first = self.attempts == 0 && (self.record.old_values.is_none() || stale);
+        let untried = self.record.old_values.is_none() && !self.record.refused;
+        let first = self.attempts == 0 && (untried || stale);
         if first {
             self.record.old_values = values;
         } else if !self.spec.idempotent {
+            let until = if self.spec.can.save {
+                " until the checkpoint is removed"
+            } else {
+                ""
+            };
             if values.is_none() || self.record.old_values.is_none() {
-                let why = format!("the read gives no values to compare, and {UNSAFE}");
+                let why = format!("the read gives no values to compare, and {UNSAFE}{until}");
                 return self.stop(Stop::UnsafeToResend, &why);
             }
             if values != self.record.old_values {
-                let until = if self.spec.can.save {
-                    " until the checkpoint is removed"
-                } else {
-                    ""
-                };
                 let why =
                     format!("its values have changed since the first try, and {UNSAFE}{until}");
                 return self.stop(Stop::UnsafeToResend, &why);
