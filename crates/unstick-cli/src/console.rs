@@ -29,6 +29,8 @@ pub enum Stream {
 struct Wait {
     subject: String,
     activity: String,
+    /// The cloud's own words.
+    cause: Option<String>,
     since: Instant,
     limit: Option<f64>,
 }
@@ -92,7 +94,7 @@ impl Console {
     }
 
     /// Shows that `subject` sleeps, until [`end_wait`](Self::end_wait) is called for `key`.
-    pub fn pause(&self, key: u64, subject: &str, pause: &Pause) {
+    pub fn pause(&self, key: u64, subject: &str, pause: &Pause, cause: Option<&str>) {
         let kind = pause
             .kind
             .filter(|kind| !pause.reason.ends_with(kind.as_str()))
@@ -104,10 +106,11 @@ impl Console {
             Wait {
                 subject: subject.to_owned(),
                 activity: format!("waiting for {}{kind}", pause.reason),
+                cause: cause.map(str::to_owned),
                 since: Instant::now()
                     .checked_sub(waited)
                     .unwrap_or_else(Instant::now),
-                limit: Some(pause.limit),
+                limit: Some(pause.limit).filter(|it| it.is_finite()),
             },
         );
     }
@@ -119,6 +122,7 @@ impl Console {
             Wait {
                 subject: subject.to_owned(),
                 activity: activity.to_owned(),
+                cause: None,
                 since: Instant::now(),
                 limit: None,
             },
@@ -145,7 +149,10 @@ impl Console {
             let waits = lock(&self.waits);
             (waits.first_key_value()?.1.clone(), waits.len())
         };
-        for text in [&mut wait.subject, &mut wait.activity] {
+        for text in [&mut wait.subject, &mut wait.activity]
+            .into_iter()
+            .chain(&mut wait.cause)
+        {
             *text = self.mask.secrets().hide(text);
         }
         let mut tail = format!(", {}", duration(wait.since.elapsed().as_secs_f64()));
@@ -158,7 +165,13 @@ impl Console {
             // What tells resources apart is at the end of an address or an id.
             line = head(wait.subject.rsplit([' ', '/']).next().unwrap_or_default());
         }
-        Some((line.chars().take(room).collect(), tail))
+        let line: String = line.chars().take(room).collect();
+        let cause = wait
+            .cause
+            .map(|it| printable(&format!(": {it}")))
+            .unwrap_or_default();
+        tail.extend(cause.chars().take(room - line.chars().count()));
+        Some((line, tail))
     }
 
     fn draw(&self) {

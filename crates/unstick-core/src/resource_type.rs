@@ -1,6 +1,7 @@
 //! What is known of a Terraform resource type beyond its schema: one `[[type]]` table.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -19,8 +20,11 @@ pub struct TypeFacts {
     pub provider_settings: BTreeMap<String, Query>,
     /// Whether its name is looked up before a create, so that a lost one can be adopted.
     pub look: bool,
-    /// Whether one that a failed create left can be kept, once verified.
-    pub keep: bool,
+    /// Whether one that a failed create left can be kept, once verified. If this is not said, it can
+    /// where the provider's log shows what was sent.
+    pub keep: Option<bool>,
+    /// The actions of a create whose result no read shows. It is kept only if each was accepted.
+    pub keep_after: Vec<String>,
     /// Settings that give the create later steps or a wait, whose absence no plan would show:
     /// a path, or `path=value`.
     pub keep_unless: Vec<String>,
@@ -30,10 +34,6 @@ pub struct TypeFacts {
     pub runs_code: Vec<Op>,
     /// Whether its provider forbids that code to change anything, so that a new plan may run it.
     pub read_only: bool,
-    /// For a create or an update: the settings, any of which makes it a single request.
-    pub single_request: BTreeMap<Op, Vec<String>>,
-    /// Settings that have the provider resend that request, so that an error tells only of the last.
-    pub single_request_unless: Vec<String>,
     /// Settings that an import does not read back.
     pub ignore: Vec<String>,
     /// Settings that an import reads back into another attribute.
@@ -44,6 +44,69 @@ pub struct TypeFacts {
     pub state: Option<Query>,
     /// The data sources that list what can block its deletion.
     pub dependents: Vec<Query>,
+    /// In a family: the types that enable an API or give access. Each may begin or end with `*`.
+    pub grants: Vec<String>,
+    /// In a family: how its provider logs its requests.
+    pub requests: Option<Arc<RequestLog>>,
+}
+
+/// How a provider logs its HTTP requests and their answers.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RequestLog {
+    /// The variables that switch the log on.
+    pub environment: BTreeMap<String, String>,
+    /// The forms of its lines. The first that fits counts.
+    pub lines: Vec<RequestLine>,
+    /// Whether the provider is known to log every request.
+    pub complete: bool,
+    /// The actions, or else the paths, for which a POST changes nothing.
+    /// Each may begin or end with `*`.
+    pub reads: Vec<String>,
+    /// Whether a resource's path ends in its name, so that there can be no second of that name.
+    pub unique_names: bool,
+    /// Whether the provider waits for a resource only if a setting named `wait…` asks it to.
+    pub waits_only_if_asked: bool,
+}
+
+/// One form of line in a [`RequestLog`].
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RequestLine {
+    /// What it tells of.
+    pub is: LineRole,
+    /// With `fields`, the message of a JSON line. Without, the end of a line of text, with any of
+    /// `{method}`, `{url}`, `{status}` and `{body}`. An HTTP dump may follow that.
+    pub message: String,
+    /// The JSON fields that hold `method`, `url`, `action`, `status`, `retry_after` and `body`, and
+    /// the `key` that a request shares with its answer.
+    #[serde(default)]
+    pub fields: BTreeMap<String, String>,
+}
+
+/// What a [`RequestLine`] tells of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LineRole {
+    /// A request is sent.
+    Request,
+    /// An answer has come.
+    Answer,
+    /// A request has failed, and is sent again with no line of its own.
+    Resend,
+    /// The body of the request or answer that was logged last.
+    Body,
+}
+
+/// Whether `name` fits `pattern`, which may begin or end with `*`.
+pub fn fits(pattern: &str, name: &str) -> bool {
+    let stem = pattern.trim_matches('*');
+    match (pattern.starts_with('*'), pattern.ends_with('*')) {
+        (true, true) => name.contains(stem),
+        (true, false) => name.ends_with(stem),
+        (false, true) => name.starts_with(stem),
+        (false, false) => name == stem,
+    }
 }
 
 /// The lines that a provider logs about a resource while it creates or imports it.

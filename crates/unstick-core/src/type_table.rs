@@ -96,6 +96,10 @@ fn inherit(facts: &mut TypeFacts, family: &TypeFacts) {
     for (setting, query) in family.provider_settings.clone() {
         facts.provider_settings.entry(setting).or_insert(query);
     }
+    if facts.grants.is_empty() {
+        facts.grants.clone_from(&family.grants);
+    }
+    facts.requests = facts.requests.take().or_else(|| family.requests.clone());
 }
 
 fn check(table: &TypeFacts) -> Result<(), String> {
@@ -118,7 +122,7 @@ fn check(table: &TypeFacts) -> Result<(), String> {
         }
         if stem != name && inheritable != *table {
             return Err(format!(
-                "the family {name:?} can have only `ignore`, `read_as` and `provider_settings`"
+                "the family {name:?} can have only `ignore`, `read_as`, `provider_settings`, `grants` and `requests`"
             ));
         }
     }

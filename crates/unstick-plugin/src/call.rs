@@ -145,6 +145,15 @@ impl Call {
         paths
     }
 
+    /// `found` with the values that this call asks for, as the provider would go on to read it.
+    pub fn planned_over(&self, found: &Object) -> Option<Object> {
+        let state = found.state.overlaid(self.parts.planned.as_ref()?)?;
+        Some(Object {
+            state,
+            ..found.clone()
+        })
+    }
+
     /// A refresh of `object`, which is of this call's type.
     pub fn to_read(&self, object: &Object) -> Self {
         let request = ReadRequest {
@@ -202,8 +211,8 @@ fn is_null(value: &Option<Dynamic>) -> bool {
 #[derive(Clone)]
 pub struct Object {
     pub(super) state: Dynamic,
-    private: Bytes,
-    identity: Option<Identity>,
+    pub(super) private: Bytes,
+    pub(super) identity: Option<Identity>,
 }
 
 impl Object {

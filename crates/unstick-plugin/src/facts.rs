@@ -33,11 +33,13 @@ pub fn any_holds(conditions: &[String], values: &Value, provider: &Value) -> boo
     scope.is_some_and(|scope| conditions.iter().any(|it| holds(&scope, it)))
 }
 
-/// Whether what a failed create with this configuration left may be kept.
+/// Whether nothing rules out keeping what a failed create with this configuration left.
 pub fn may_keep(facts: &TypeFacts, config: &Value) -> bool {
     // With no state to read, nothing can show that what the provider waited for has come.
     let waits_unseen = facts.inert && asks_to_wait(config);
-    facts.keep && !waits_unseen && !any_holds(&facts.keep_unless, config, &Value::Null)
+    facts.keep != Some(false)
+        && !waits_unseen
+        && !any_holds(&facts.keep_unless, config, &Value::Null)
 }
 
 /// The settings in `config` that an import reads back, each with what `found` has for it.
@@ -176,7 +178,7 @@ mod tests {
     fn what_is_looked_up_can_be_found_and_kept() {
         for facts in Rules::builtin().all_type_facts() {
             let is_found = facts.look || facts.log.is_some();
-            assert!(!facts.look || facts.keep, "{:?}", facts.names);
+            assert!(!facts.look || facts.keep == Some(true), "{:?}", facts.names);
             assert!(!is_found || !facts.import.is_empty(), "{:?}", facts.names);
         }
     }
@@ -225,7 +227,7 @@ mod tests {
                 false,
             ),
             ("oci_containerengine_cluster", json!({}), false),
-            ("acme_thing", json!({}), false),
+            ("acme_thing", json!({}), true),
         ] {
             assert_eq!(may_keep(of(name), &config), kept, "{name} {config}");
         }

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::values::{attribute_of, changed_paths, is_blank, pointed, text_at};
+use super::values::{
+    attribute_of, changed_paths, is_blank, mentions, pointed, strings_in, text_at,
+};
 
 /// Attributes that the cloud sets once, to a value that no later resource gets.
 const UNIQUE: [&str; 8] = [
@@ -108,7 +110,7 @@ pub fn has_generated_id(values: &Value) -> bool {
     let mut attributes = values.as_object().into_iter().flatten();
     let is_chosen = attributes.any(|(key, value)| {
         let is_link = matches!(key.as_str(), "id" | "arn" | "self_link");
-        !is_link && mentions(value, &name)
+        !is_link && has_word(value, &name)
     });
     (name.starts_with("ocid1.") || is_uuid || is_amazons) && !is_chosen
 }
@@ -131,7 +133,7 @@ pub fn has_same_name(planned: &Value, resource: &Value) -> Option<bool> {
         let own = plain(resource, path)?;
         let is_in_id = id.as_ref().is_none_or(|it| it.contains(&own));
         (own == last || (NAMES.contains(&path) && is_in_id)).then_some(())?;
-        Some(mentions(&plain(planned, path)?.into(), &own))
+        Some(mentions(&plain(planned, path)?, &own) > 0)
     };
     let attributes = resource.as_object()?.keys().map(String::as_str);
     let is_named = attributes
@@ -149,22 +151,12 @@ pub fn has_same_name(planned: &Value, resource: &Value) -> Option<bool> {
 /// Whether a create of another type, with the `planned` values, may make something with the name
 /// of `resource`. A manifest can, for example.
 pub fn may_take_name(planned: &Value, resource: &Value) -> bool {
-    name(resource).is_none_or(|name| mentions(planned, &name))
+    name(resource).is_none_or(|name| has_word(planned, &name))
 }
 
 /// Whether `name` stands as a word of its own in any text within `value`.
-fn mentions(value: &Value, name: &str) -> bool {
-    match value {
-        Value::String(text) => text.match_indices(name).any(|(at, _)| {
-            let joins = |it: char| it.is_alphanumeric() || "-_".contains(it);
-            let (before, after) = (text.get(..at), text.get(at + name.len()..));
-            !before.is_some_and(|it| it.ends_with(joins))
-                && !after.is_some_and(|it| it.starts_with(joins))
-        }),
-        Value::Array(items) => items.iter().any(|it| mentions(it, name)),
-        Value::Object(fields) => fields.values().any(|it| mentions(it, name)),
-        _ => false,
-    }
+fn has_word(value: &Value, name: &str) -> bool {
+    strings_in(value).iter().any(|it| mentions(it, name) > 0)
 }
 
 /// When the resource was created, in seconds since 1970, if its values say.

@@ -7,15 +7,21 @@
 //!
 //! [`Schema`] is the little that is kept of a provider's schema, [`ProviderConfig`] tells a
 //! provider's aliases apart, and [`LogLine`] and [`Sighting`] read its log.
+//!
+//! [`ledger`] finds in that log the requests of each call. From those, [`sent`] says which settings
+//! reached the cloud, and [`candidates`] lists the ids that what was made may have.
 
 mod call;
+pub mod candidates;
 pub mod facts;
 pub mod identity;
 mod instance;
+pub mod ledger;
 mod log;
 mod packed;
 mod reply;
 mod schema;
+pub mod sent;
 mod template;
 pub mod values;
 mod wire;

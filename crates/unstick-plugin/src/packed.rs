@@ -73,6 +73,31 @@ impl Dynamic {
         }
         Some(Self::encoding(&packed))
     }
+
+    /// The object with each attribute that `planned` knows and does not leave null.
+    pub(super) fn overlaid(&self, planned: &Self) -> Option<Self> {
+        let [own, planned] =
+            [self, planned].map(|it| rmpv::decode::read_value(&mut &*it.msgpack).ok());
+        let (Packed::Map(mut own), Packed::Map(planned)) = (own?, planned?) else {
+            return None;
+        };
+        for (name, mut value) in planned {
+            forget_unknowns(&mut value);
+            if let Some(field) = own.iter_mut().find(|it| it.0 == name && !value.is_nil()) {
+                field.1 = value;
+            }
+        }
+        Some(Self::encoding(&Packed::Map(own)))
+    }
+}
+
+fn forget_unknowns(packed: &mut Packed) {
+    match packed {
+        Packed::Ext(..) => *packed = Packed::Nil,
+        Packed::Array(items) => items.iter_mut().for_each(forget_unknowns),
+        Packed::Map(fields) => fields.iter_mut().for_each(|it| forget_unknowns(&mut it.1)),
+        _ => {}
+    }
 }
 
 fn child<'a>(packed: &'a mut Packed, step: &str) -> Option<&'a mut Packed> {

@@ -2,6 +2,7 @@
 
 use prost::Message;
 use prost::bytes::Bytes;
+use unstick_core::Op;
 
 use super::wire::{
     ApplyResponse, ConfigureResponse, Diagnostic, Dynamic, Identity, ImportResponse, PlanResponse,
@@ -21,6 +22,11 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// Whether `call` has failed. So has a create that gives nothing back, though it has no error.
+    pub fn has_failed(&self, call: &Call) -> bool {
+        !self.errors.is_empty() || (self.object.is_none() && call.op() == Op::Create)
+    }
+
     /// Reads the provider's `response` to `call`.
     pub fn decode(call: &Call, response: Bytes) -> Option<Self> {
         let (diagnostics, object) = match call.method {
@@ -64,7 +70,7 @@ fn text(diagnostic: &Diagnostic) -> String {
 }
 
 /// A change to the provider's last response, before the engine gets it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Clone)]
 pub enum Rewrite {
     /// A delete succeeds, since a read has shown that the resource is gone.
     Deleted,
@@ -73,6 +79,10 @@ pub enum Rewrite {
     /// A failed create has no identity of nothing but nulls. Once stored, such an identity fails
     /// every later plan with "Unexpected Identity Change".
     NoBlankIdentity,
+    /// A create gives back what it is known to have made, or nothing if it is known to have made nothing.
+    Made(Option<Object>),
+    /// A delete that unstick has cancelled fails with this error, and leaves state as it is.
+    Cancelled(String),
 }
 
 impl Rewrite {
@@ -87,9 +97,27 @@ impl Rewrite {
                 };
             }
             Self::PriorValues => applied.state = Some(call.prior()?.state),
+            Self::Made(object) => applied.hold(object),
+            Self::Cancelled(why) => {
+                applied.hold(call.prior());
+                applied.diagnostics = vec![Diagnostic {
+                    severity: ERROR,
+                    summary: why.into(),
+                    ..Diagnostic::default()
+                }];
+            }
             Self::NoBlankIdentity => drop(applied.identity.take().filter(Identity::is_blank)?),
         }
         Some(applied.encode_to_vec().into())
+    }
+}
+
+impl ApplyResponse {
+    fn hold(&mut self, object: Option<Object>) {
+        (self.state, self.private, self.identity) = match object {
+            Some(it) => (Some(it.state), it.private, it.identity),
+            None => (Some(Dynamic::null()), Bytes::new(), None),
+        };
     }
 }
 

@@ -7,8 +7,9 @@ use prost::bytes::{Buf, Bytes, BytesMut};
 use prost::encoding::{WireType, decode_key, decode_varint};
 use serde_json::{Map, Value, json};
 use unstick_core::Rules;
+use unstick_core::secrets::is_secret_name;
 
-use super::wire::{Block, Capabilities, SchemaEntry, TypeSchema};
+use super::wire::{Attribute, Block, Capabilities, SchemaEntry, TypeSchema};
 use super::{Call, Method};
 
 const PROVIDER: u32 = 1;
@@ -22,6 +23,8 @@ const CAPABILITIES: u32 = 6;
 pub struct Schema {
     /// By the field of the message that describes the type, and its name.
     sensitive: BTreeMap<(u32, String), Vec<String>>,
+    /// The secret attributes of each resource type that only the cloud can set.
+    generated_secrets: BTreeMap<String, Vec<String>>,
     blank_configs: BTreeMap<String, Map<String, Value>>,
     is_optional: bool,
     has_diagnostics: bool,
@@ -34,6 +37,13 @@ impl Schema {
             .sensitive
             .get(&(RESOURCE_SCHEMAS, resource_type.to_owned()));
         names.is_some_and(|names| names.iter().any(|name| name == attribute))
+    }
+
+    /// The secret attributes of a resource that only the cloud can set.
+    pub fn generated_secrets(&self, resource_type: &str) -> &[String] {
+        self.generated_secrets
+            .get(resource_type)
+            .map_or(&[], Vec::as_slice)
     }
 
     /// The sensitive ones of the `values` of what `call` is about. For most types there are none,
@@ -79,6 +89,19 @@ impl Schema {
         let block = schema.block?;
         let sensitive = block.attributes.iter().filter(|it| it.sensitive);
         let names: Vec<_> = sensitive.map(|it| it.name.clone()).collect();
+        let is_generated = |it: &&Attribute| {
+            it.computed && !it.optional && (it.sensitive || is_secret_name(&it.name))
+        };
+        let generated = Vec::from_iter(
+            block
+                .attributes
+                .iter()
+                .filter(is_generated)
+                .map(|it| it.name.clone()),
+        );
+        if field == RESOURCE_SCHEMAS && !generated.is_empty() {
+            self.generated_secrets.insert(type_name.clone(), generated);
+        }
         if field == DATA_SOURCE_SCHEMAS && wanted.contains(&type_name) {
             self.blank_configs.insert(type_name.clone(), blank(block));
         }
@@ -156,13 +179,14 @@ fn next_field(bytes: &[u8]) -> Option<(u32, usize, usize)> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::wire::{Attribute, NestedBlock};
+    use super::super::wire::NestedBlock;
     use super::*;
 
     fn message() -> Vec<u8> {
         let attribute = |name: &str, sensitive| Attribute {
             name: name.into(),
             sensitive,
+            ..Attribute::default()
         };
         let block = Block {
             attributes: vec![attribute("id", false), attribute("password", true)],

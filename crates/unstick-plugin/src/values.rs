@@ -81,6 +81,33 @@ pub fn text_at(value: &Value, path: &str) -> Option<String> {
     }
 }
 
+/// Every string within `value`.
+pub fn strings_in(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings_in).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// How often `word` stands in `text` other than as a part of a longer name.
+pub fn mentions(text: &str, word: &str) -> usize {
+    let joins = |it: char| it.is_alphanumeric() || "-_".contains(it);
+    let stands_alone = |&(at, _): &(usize, &str)| {
+        let (before, after) = (text.get(..at), text.get(at + word.len()..));
+        !before.is_some_and(|it| it.ends_with(joins))
+            && !after.is_some_and(|it| it.starts_with(joins))
+    };
+    text.match_indices(word).filter(stands_alone).count()
+}
+
+/// The letters and digits of `text`, in lower case.
+pub fn squashed(text: &str) -> String {
+    let letters = text.chars().filter(char::is_ascii_alphanumeric);
+    letters.map(|it| it.to_ascii_lowercase()).collect()
+}
+
 /// Whether a value says nothing. The SDK does not tell null from a type's zero value.
 pub fn is_blank(value: &Value) -> bool {
     match value {

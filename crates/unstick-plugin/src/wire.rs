@@ -93,6 +93,13 @@ impl Method {
         found.map(|entry| entry.0)
     }
 
+    /// Whether `name` is the method's in either protocol.
+    pub(crate) fn is_called(self, name: &str) -> bool {
+        NAMES
+            .iter()
+            .any(|it| it.0 == self && (it.1 == name || it.2 == name))
+    }
+
     /// The method's gRPC path.
     pub fn path(self, protocol: Protocol) -> String {
         let found = NAMES.iter().find(|entry| entry.0 == self);
@@ -215,6 +222,8 @@ message!(Block {
 });
 message!(Attribute {
     "1" name: String as (string),
+    "5" optional: bool as (bool),
+    "6" computed: bool as (bool),
     "7" sensitive: bool as (bool),
 });
 message!(NestedBlock {

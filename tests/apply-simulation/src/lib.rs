@@ -95,6 +95,8 @@ pub struct Hooks {
     pub reads_line: fn(&str) -> bool,
     /// Whether notes are saved after a run with these errors.
     pub saves_notes: fn(&str) -> bool,
+    /// Whether a call is told what the plan does, and not that it does nothing.
+    pub reads_plan: bool,
     /// Whether the calls of a command know of each other.
     pub shares_scheduler: bool,
 }
@@ -131,6 +133,7 @@ impl Setup {
                 recovered: |_, _| {},
                 reads_line: |_| true,
                 saves_notes: |_| true,
+                reads_plan: true,
                 shares_scheduler: true,
             },
         })

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use unstick_apply::approval;
+use unstick_apply::approval::PlanOutline;
 use unstick_apply::provider::{
     Answer, CallEvent, CallStep, InFlight, Incident, Question, Recovered, Recovery, RecoveryEvent,
     RecoveryStep, Scheduler, Target, Watches,
@@ -63,12 +63,12 @@ impl<'a> Middleware<'a> {
             Method::Apply
         };
         let [prior, planned] = [change.prior, change.planned].map(|it| of.json(it.as_ref()));
-        let target = Target {
-            call: Call::of(method, of.name, &prior, &planned),
-            provider: Arc::new(Value::Null),
-            settings: self.setup.config.settings(Some(of.name)),
-            seed: world.scenario.seed as u32 + change.resource as u32,
-        };
+        let (call, settings) = (
+            Call::of(method, of.name, &prior, &planned),
+            self.setup.config.settings(Some(of.name)),
+        );
+        let seed = world.scenario.seed as u32 + change.resource as u32;
+        let target = Target::new(call, Arc::new(Value::Null), settings, seed);
         let own = (!self.setup.hooks.shares_scheduler).then(RefCell::default);
         let scheduler = own.as_ref().unwrap_or(&self.scheduler);
         let (mut machine, mut step) =
@@ -81,6 +81,9 @@ impl<'a> Middleware<'a> {
             let mut event = match step {
                 CallStep::Send => {
                     let response = world.send(&change, last.is_none()).await;
+                    if response.error.is_some() {
+                        scheduler.borrow_mut().set_plan(self.outline());
+                    }
                     self.event_of(change.resource, machine.target(), last.insert(response))
                 }
                 CallStep::Ask(question, limit) => {
@@ -89,26 +92,12 @@ impl<'a> Middleware<'a> {
                         .await;
                     answer.map_or(CallEvent::TimeToSave, CallEvent::Answered)
                 }
-                CallStep::ReadPlan => {
-                    let json = self
-                        .plan
-                        .borrow()
-                        .as_ref()
-                        .map(|it| it.json(world.scenario));
-                    let plan =
-                        json.and_then(|it| serde_json::from_value::<approval::Plan>(it).ok());
-                    let creates = plan.as_ref().map(approval::PlannedCreate::all_of);
-                    CallEvent::PlanRead(
-                        creates
-                            .or(world.scenario.destroys.then(Vec::new))
-                            .map(Arc::new),
-                    )
-                }
+                CallStep::Await(_) => unreachable!("the model reports no call as still working"),
                 CallStep::Drain(..) => {
                     world.drain(change.op).await;
                     CallEvent::Drained(true)
                 }
-                CallStep::Sleep(pause) => slept(clock.until(save_at, world.pause(&pause)).await),
+                CallStep::Sleep(pause, _) => slept(clock.until(save_at, world.pause(&pause)).await),
                 CallStep::HoldBack(seconds) => {
                     slept(clock.until(save_at, clock.sleep(seconds)).await)
                 }
@@ -126,6 +115,22 @@ impl<'a> Middleware<'a> {
         }
     }
 
+    fn outline(&self) -> Option<Arc<PlanOutline>> {
+        if !self.setup.hooks.reads_plan {
+            return Some(Arc::default());
+        }
+        let json = self
+            .plan
+            .borrow()
+            .as_ref()
+            .map(|it| it.json(self.world.scenario));
+        let plan = json
+            .and_then(|it| serde_json::from_value(it).ok())
+            .map(PlanOutline::of);
+        plan.or(self.world.scenario.destroys.then(PlanOutline::default))
+            .map(Arc::new)
+    }
+
     fn event_of(&self, resource: usize, target: &Target, response: &Response) -> CallEvent {
         if response.error.as_deref() == Some(errors::CRASH) {
             return CallEvent::Crashed;
@@ -136,7 +141,7 @@ impl<'a> Middleware<'a> {
                 .borrow_mut()
                 .note(&target.call, object, || (resource, target.clone()));
         }
-        CallEvent::Replied(reply, Vec::new())
+        CallEvent::Replied(reply, Default::default())
     }
 
     fn finish(
@@ -147,12 +152,8 @@ impl<'a> Middleware<'a> {
         incident: Option<Box<Incident>>,
     ) -> Response {
         if let Some(incident) = incident {
-            self.world.trace(|| {
-                format!(
-                    "r{}: the call goes back to the engine, {rewrite:?}",
-                    change.resource
-                )
-            });
+            self.world
+                .trace(|| format!("r{}: the call goes back to the engine", change.resource));
             self.origins
                 .borrow_mut()
                 .insert(incident.number, change.resource);
@@ -201,7 +202,7 @@ impl<'a> Middleware<'a> {
             return Answer::TimedOut;
         };
         (self.setup.hooks.answer)(&question, &mut reply);
-        Answer::Reply(reply, Vec::new())
+        Answer::Reply(reply, Default::default())
     }
 
     pub async fn recover(&self, incident: &Incident) -> Recovered {
@@ -224,7 +225,7 @@ impl<'a> Middleware<'a> {
         loop {
             let event = match step {
                 RecoveryStep::Configure => {
-                    RecoveryEvent::Answered(Answer::Reply(Reply::default(), Vec::new()))
+                    RecoveryEvent::Answered(Answer::Reply(Reply::default(), Default::default()))
                 }
                 RecoveryStep::Ask(question, limit) => {
                     RecoveryEvent::Answered(self.ask(resource, question, limit).await)

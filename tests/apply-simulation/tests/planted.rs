@@ -100,13 +100,7 @@ fn a_delete_resent_with_no_look_at_identity() {
 
 #[test]
 fn a_delete_resent_while_the_plan_creates_its_name() {
-    let planted = with(|it| {
-        it.call_event = |_, event| {
-            if let CallEvent::PlanRead(creates) = event {
-                *creates = Some(Default::default());
-            }
-        }
-    });
+    let planted = with(|it| it.reads_plan = false);
     assert_caught(AnotherObject, 10109, &planted);
 }
 

@@ -1,8 +1,8 @@
 //! Whether a new plan lies within what is left of the approved one.
 
 mod basis;
-mod creates;
 mod header;
+mod outline;
 mod plan;
 #[cfg(test)]
 mod tests;
@@ -11,15 +11,17 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use basis::Basis;
-pub use creates::PlannedCreate;
 pub use header::PlanHeader;
+pub use outline::PlanOutline;
 pub use plan::Plan;
 use plan::{ResourceChange, Variable};
 use serde_json::Value;
 use unstick_core::Op;
 use unstick_hcl::without_keys;
 use unstick_plugin::identity::{self, Identity};
-use unstick_plugin::values::{attribute_of, changed_paths, is_wait_setting};
+use unstick_plugin::values::{
+    attribute_of, changed_paths, is_local_setting, is_wait_setting, pointed,
+};
 use values::ChangeRelation;
 
 use crate::engine::RunProgress;
@@ -35,6 +37,10 @@ struct History {
     /// A delete of it failed in a way that does not rule out its having taken effect.
     may_be_deleted: bool,
     has_states: bool,
+    /// Its update stopped between two requests, and never got to the values at these pointers.
+    unsent: Option<Vec<String>>,
+    /// The computed attributes for which its provider's plan changed during an apply.
+    inconsistent: Vec<String>,
 }
 
 /// The approved plan, less the steps that have been taken.
@@ -43,6 +49,8 @@ pub struct Approval {
     changes: BTreeMap<String, Vec<ResourceChange>>,
     variables: BTreeMap<String, Variable>,
     provisioned: Vec<String>,
+    /// The attributes that the configuration sets, by address without instance keys.
+    settings: BTreeMap<String, Vec<String>>,
     invokes_actions: bool,
     history: BTreeMap<String, History>,
 }
@@ -51,8 +59,14 @@ impl Approval {
     /// The approval of `plan`, which was made from `basis`.
     pub fn new(mut plan: Plan, basis: Basis) -> Self {
         let variables = std::mem::take(&mut plan.variables);
+        let blocks = plan.blocks();
+        let provisioned = blocks.iter().filter(|it| !it.1.provisioners.is_empty());
         Self {
-            provisioned: plan.provisioned(),
+            provisioned: provisioned.map(|it| it.0.clone()).collect(),
+            settings: blocks
+                .into_iter()
+                .map(|(address, it)| (address, it.expressions.keys().cloned().collect()))
+                .collect(),
             invokes_actions: !plan.action_invocations.is_empty(),
             changes: plan.into_changes(),
             history: BTreeMap::new(),
@@ -92,6 +106,29 @@ impl Approval {
         history.kept = true;
         history.failed.retain(|&op| op == Op::Delete);
         history.import_id = import_id.map(str::to_owned);
+    }
+
+    /// Notes that the failed update at `address` is verified to have made all its changes but `unsent`.
+    pub(crate) fn resume(&mut self, address: &str, unsent: &[String]) {
+        self.history.entry(address.to_owned()).or_default().unsent = Some(unsent.to_vec());
+    }
+
+    /// Notes that the engine has named `attribute` as one whose plan changed during the apply. It
+    /// may then differ in a new plan, unless the configuration sets it.
+    pub(crate) fn note_inconsistent(&mut self, address: &str, attribute: &str) {
+        let settings = self.settings.get(&without_keys(address));
+        if settings.is_some_and(|it| !it.iter().any(|it| it == attribute)) {
+            let history = self.history.entry(address.to_owned()).or_default();
+            history.inconsistent.push(attribute.to_owned());
+        }
+    }
+
+    /// Whether the approved change at `address` is a create or an update.
+    pub(crate) fn op_at(&self, address: &str) -> Option<Op> {
+        let change = self.current(address)?;
+        [Op::Create, Op::Update]
+            .into_iter()
+            .find(|it| change.does(it.as_str()))
     }
 
     /// Whether keeping the object at `address` would skip a provisioner or an action for good.
@@ -341,10 +378,13 @@ impl Approval {
     /// Whether the object that `new` deletes may have taken the name of the `approved` one.
     fn may_be_successor(&self, approved: &ResourceChange, new: &ResourceChange) -> bool {
         let before = &approved.change.before;
-        let mut creates = PlannedCreate::among(self.changes.values().flatten()).into_iter();
         !identity::has_generated_id(before)
             && (identity::compare(before, &new.change.before) == Identity::Changed
-                || creates.any(|it| it.may_take_name(&approved.resource_type, before)))
+                || outline::may_take_name(
+                    self.changes.values().flatten(),
+                    &approved.resource_type,
+                    before,
+                ))
     }
 }
 
@@ -363,7 +403,7 @@ fn excess_of_create(
 ) -> Option<String> {
     let unspent = !history.kept && !history.done.contains(&Op::Create);
     match approved.filter(|it| it.does("create") && unspent) {
-        Some(approved) => excess_of_values(approved, new, ChangeRelation::Create),
+        Some(approved) => excess_of_values(approved, new, ChangeRelation::Create, history),
         None => {
             let verb = if new.is_replace() {
                 "replaced"
@@ -383,9 +423,22 @@ fn excess_of_update(
     let relation = match (history.kept, history.failed.contains(&Op::Update)) {
         (true, _) if new.change.importing.is_some() => ChangeRelation::Import,
         (true, _) => ChangeRelation::Completion,
-        (false, true) => ChangeRelation::FailedUpdate,
-        (false, false) => ChangeRelation::Update,
+        (false, true) if history.unsent.is_none() => ChangeRelation::FailedUpdate,
+        (false, _) => ChangeRelation::Update,
     };
+    let (before, after) = (&new.change.before, &new.change.after);
+    let mut unsent = history
+        .unsent
+        .iter()
+        .flatten()
+        .filter(|it| !is_local_setting(it, pointed(after, it)));
+    if let Some(name) =
+        unsent.find_map(|it| Some(attribute_of(it)).filter(|&it| before.get(it) == after.get(it)))
+    {
+        return Some(format!(
+            "would be updated without {name}, which its first update never got to"
+        ));
+    }
     let covers = |it: &&ResourceChange| {
         // A kept update was seen to be whole, so what differs now is somebody else's change.
         let same = match history.kept {
@@ -395,7 +448,7 @@ fn excess_of_update(
         same && !history.done.contains(&Op::Update)
     };
     match approved.filter(covers) {
-        Some(approved) => excess_of_values(approved, new, relation),
+        Some(approved) => excess_of_values(approved, new, relation, history),
         None => Some(format!("would be updated, which {}", why_not(history))),
     }
 }
@@ -404,7 +457,14 @@ fn excess_of_values(
     approved: &ResourceChange,
     new: &ResourceChange,
     relation: ChangeRelation,
+    history: &History,
 ) -> Option<String> {
-    let paths = values::differences(&approved.change, &new.change, relation);
+    let mut paths = values::differences(&approved.change, &new.change, relation);
+    paths.retain(|path| {
+        !history
+            .inconsistent
+            .iter()
+            .any(|it| path.split(['.', '[']).next() == Some(it))
+    });
     (!paths.is_empty()).then(|| format!("differs from the approved plan in {}", paths.join(", ")))
 }

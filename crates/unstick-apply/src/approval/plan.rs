@@ -99,9 +99,10 @@ struct ModuleCall {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct ResourceBlock {
+pub(super) struct ResourceBlock {
     address: String,
-    provisioners: Vec<IgnoredAny>,
+    pub provisioners: Vec<IgnoredAny>,
+    pub expressions: BTreeMap<String, IgnoredAny>,
 }
 
 impl Plan {
@@ -126,16 +127,13 @@ impl Plan {
         changes
     }
 
-    /// The addresses, without instance keys, of the resources that have a provisioner.
-    pub(super) fn provisioned(&self) -> Vec<String> {
+    /// The addresses, without instance keys, of the resources, each with its block.
+    pub(super) fn blocks(&self) -> Vec<(String, &ResourceBlock)> {
         let mut found = Vec::new();
         let mut modules = vec![(String::new(), &self.configuration.root_module)];
         while let Some((prefix, module)) = modules.pop() {
-            let blocks = module
-                .resources
-                .iter()
-                .filter(|it| !it.provisioners.is_empty());
-            found.extend(blocks.map(|block| format!("{prefix}{}", block.address)));
+            let blocks = module.resources.iter();
+            found.extend(blocks.map(|block| (format!("{prefix}{}", block.address), block)));
             let calls = module.module_calls.iter();
             modules.extend(
                 calls.map(|(name, call)| (format!("{prefix}module.{name}."), &call.module)),

@@ -1,9 +1,16 @@
 //! What one failed sending of a call means.
 
-use unstick_core::{Diagnosis, Effect, Failure, Kind, Op, Rules};
-use unstick_plugin::{Object, Reply, Sighting, facts};
+use unstick_core::{Diagnosis, Effect, Kind, Op, Rules};
+use unstick_plugin::ledger::{Body, Ledger};
+use unstick_plugin::{Object, Reply, facts};
 
 use super::Target;
+use super::evidence::{CallEvidence, Fate, diagnose};
+
+/// What the engine says of a create that succeeds and gives nothing back.
+const VANISHED: &str = "Root object was present, but now absent";
+/// How much of the cloud's words goes into a line.
+const MAX_WORDS: usize = 40;
 
 /// One sending of a call that failed.
 #[derive(Clone)]
@@ -18,25 +25,21 @@ pub(crate) struct Attempt {
     pub crashed: bool,
     /// Whether the error itself names the call's first changing request as refused.
     pub names_refusal: bool,
+    /// What the provider's log proves.
+    pub evidence: Option<Box<CallEvidence>>,
 }
 
-/// Of several errors, the one that is least fit for a resend. `request` names the one request
-/// that the call is known to make.
+/// Of several errors, the one that is least fit for a resend.
 pub(super) fn deciding_error<'a>(
     rules: &Rules,
     errors: &'a [String],
     op: Op,
-    request: Option<&str>,
 ) -> Option<(&'a str, Diagnosis)> {
     let diagnose = |error: &'a String| {
-        let mut failure = Failure::from(error.as_str());
-        let diagnosis = rules.classify(&failure, Some(op));
-        // Without an error status, it may be the provider's complaint about a request that worked.
-        if request.is_none() || diagnosis.status.is_none_or(|status| status < 400) {
-            return (error.as_str(), diagnosis);
-        }
-        failure.request = request.map(str::to_owned);
-        (error.as_str(), rules.classify(&failure, Some(op)))
+        (
+            error.as_str(),
+            rules.classify(&error.as_str().into(), Some(op)),
+        )
     };
     let all: Vec<_> = errors.iter().map(diagnose).collect();
     let refused = all.iter().all(|it| it.1.effect == Effect::Refused);
@@ -56,6 +59,7 @@ impl Attempt {
             object: None,
             crashed: true,
             names_refusal: false,
+            evidence: None,
         }
     }
 
@@ -71,27 +75,33 @@ impl Attempt {
         }
     }
 
-    /// `None` if the reply has no error.
-    pub fn of_reply(
-        rules: &Rules,
-        target: &Target,
-        reply: Reply,
-        sightings: &[Sighting],
-    ) -> Option<Self> {
-        if reply.errors.is_empty() {
-            return None;
-        }
+    /// `None` if the call succeeded.
+    pub fn of_reply(rules: &Rules, target: &Target, reply: Reply, ledger: &Ledger) -> Option<Self> {
         let (facts, op) = (target.facts(rules), target.op());
-        let holds = |it: &[_]| facts::any_holds(it, &target.call.planned(), &target.provider);
-        let is_single = |it: &&Vec<_>| holds(it) && !holds(&facts.single_request_unless);
-        let single = facts.single_request.get(&op).filter(is_single);
-        let request = single.map(|_| if op == Op::Create { "POST" } else { "PUT" });
-        let (_, mut diagnosis) = deciding_error(rules, &reply.errors, op, request)?;
-        let names_refusal = request.is_none() && diagnosis.effect == Effect::Refused;
+        let has_vanished = reply.errors.is_empty() && reply.has_failed(&target.call);
+        let (error, mut diagnosis) = match has_vanished {
+            true => (VANISHED, rules.classify(&VANISHED.into(), Some(op))),
+            false => deciding_error(rules, &reply.errors, op)?,
+        };
+        let format = facts.requests.as_deref().filter(|_| op != Op::Read);
+        let evidence =
+            format.and_then(|it| CallEvidence::of(rules, it, ledger, op, (error, &diagnosis)));
+        let fate = evidence
+            .as_ref()
+            .map(|it| it.fate)
+            .filter(|&it| !has_vanished || it != Fate::Refused);
+        let names_refusal = fate.is_none() && diagnosis.effect == Effect::Refused;
+        let last = ledger
+            .certain()
+            .next_back()
+            .filter(|it| it.result().is_none() && it.status().is_some());
+        diagnosis.retry_after = diagnosis
+            .retry_after
+            .or_else(|| diagnose(rules, last?, op).retry_after);
 
         let logged = facts.log.as_ref().zip(reply.object.as_ref());
-        let logged =
-            logged.and_then(|(it, made)| facts::logged_state(it, &made.values(), sightings));
+        let logged = logged
+            .and_then(|(it, made)| facts::logged_state(it, &made.values(), &ledger.sightings));
         let cause = logged.and_then(|it| it.message);
         let is_vague = matches!(
             diagnosis.kind,
@@ -104,17 +114,48 @@ impl Attempt {
             diagnosis = fuller;
             diagnosis.effect = Effect::MayHaveHappened;
         }
-        if op == Op::Create && reply.object.is_some() {
-            diagnosis.effect = Effect::MayHaveHappened;
+        // The provider's own resend meets what its lost request made, and that loss is the fault.
+        let lost = evidence
+            .as_ref()
+            .filter(|it| it.fate == Fate::Unanswered && diagnosis.kind == Kind::AlreadyExists);
+        if let Some(create) = lost.and_then(|it| it.first.as_ref()) {
+            diagnosis = diagnose(rules, create, op);
         }
+        let has_made = op == Op::Create && reply.object.is_some() && fate != Some(Fate::Refused);
+        diagnosis.effect = match fate {
+            Some(Fate::Refused) => Effect::Refused,
+            None if !has_made && !has_vanished => diagnosis.effect,
+            _ => Effect::MayHaveHappened,
+        };
         Some(Self {
-            errors: reply.errors,
-            object: reply.object,
+            errors: if has_vanished {
+                vec![VANISHED.to_owned()]
+            } else {
+                reply.errors
+            },
+            object: reply.object.filter(|_| has_made || op != Op::Create),
+            evidence: evidence.filter(|_| fate.is_some()).map(Box::new),
             crashed: false,
             names_refusal,
             diagnosis,
             cause,
         })
+    }
+
+    /// Whether it is a create that reported success, but could not read back what it had made.
+    pub fn has_vanished(&self) -> bool {
+        self.errors == [VANISHED]
+    }
+
+    pub fn fate(&self) -> Option<Fate> {
+        self.evidence.as_ref().map(|it| it.fate)
+    }
+
+    /// The cloud's own words, on one line. They may hold secrets.
+    pub fn complaint(&self) -> Option<String> {
+        self.cause
+            .clone()
+            .or_else(|| Some(last_words(self.errors.first()?)))
     }
 
     /// Whether its change may have been made. A name that is taken is no sign of that.
@@ -129,28 +170,59 @@ impl Attempt {
     }
 }
 
+/// The end of an error, since each layer puts its own words before those of the cloud.
+pub(super) fn last_words(error: &str) -> String {
+    let text = Body::parse(
+        error
+            .find(['{', '<'])
+            .and_then(|at| error.get(at..))
+            .unwrap_or_default(),
+    )
+    .complaint();
+    let words = Vec::from_iter(text.as_deref().unwrap_or(error).split_whitespace());
+    let start = words
+        .iter()
+        .rposition(|it| ["api", "googleapi:", "Message:"].contains(it))
+        .map_or(0, |at| at + 1);
+    let words = Vec::from_iter(
+        words
+            .into_iter()
+            .skip(start)
+            .skip_while(|&it| it == "error"),
+    );
+    match words.split_at_checked(MAX_WORDS) {
+        Some((first, [_, ..])) => format!("{} …", first.join(" ")),
+        _ => words.join(" "),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const THROTTLED: &str = "unexpected response code '403': API rate limit exceeded";
-
-    fn decide(errors: &[&str], request: Option<&str>) -> Diagnosis {
-        let errors: Vec<_> = errors.iter().map(|&it| it.to_owned()).collect();
-        deciding_error(Rules::builtin(), &errors, Op::Create, request)
-            .unwrap()
-            .1
-    }
-
     #[test]
     fn one_permanent_error_outweighs_a_healable_one() {
-        assert!(decide(&[THROTTLED], None).healable);
-        assert!(!decide(&[THROTTLED, "no such flavour"], None).healable);
+        let is_healable = |errors: &[&str]| {
+            let errors = Vec::from_iter(errors.iter().map(|&it| it.to_owned()));
+            deciding_error(Rules::builtin(), &errors, Op::Create)
+                .unwrap()
+                .1
+                .healable
+        };
+        assert!(is_healable(&["API rate limit exceeded"]));
+        assert!(!is_healable(&[
+            "API rate limit exceeded",
+            "no such flavour"
+        ]));
     }
 
     #[test]
-    fn a_bare_refusal_counts_only_for_a_call_of_one_request() {
-        assert_eq!(decide(&[THROTTLED], None).effect, Effect::MayHaveHappened);
-        assert_eq!(decide(&[THROTTLED], Some("POST")).effect, Effect::Refused);
+    fn the_clouds_own_words_are_found_behind_the_providers() {
+        for error in [
+            "deleting Subnet (s): operation error EC2: DeleteSubnet, api error Busy: Try\nlater.",
+            r#"unexpected response code '409': {"code": "Busy", "message": "Try later."}"#,
+        ] {
+            assert_eq!(last_words(error), "Busy: Try later.");
+        }
     }
 }

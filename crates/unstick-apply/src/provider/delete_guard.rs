@@ -3,8 +3,6 @@
 use serde_json::Value;
 use unstick_plugin::identity::{self, Identity};
 
-use crate::approval::PlannedCreate;
-
 const ANOTHER: &str =
     "what has its name now may be another resource, so the delete was not sent again";
 const REUSED: &str = "the delete may have taken effect, and this plan may create something of the same name, so the delete was not sent again";
@@ -16,7 +14,6 @@ pub(super) enum Clearance {
     /// The approved resource is gone, so nothing is sent.
     Gone,
     NeedsRead,
-    NeedsPlan,
     Refused(&'static str),
 }
 
@@ -34,8 +31,6 @@ enum LastRead {
 pub(super) struct DeleteGuard {
     last_read: LastRead,
     was_absent: bool,
-    /// Whether the plan may create something of the same name, once that is known.
-    name_is_reused: Option<bool>,
 }
 
 impl DeleteGuard {
@@ -51,19 +46,15 @@ impl DeleteGuard {
         self.last_read = LastRead::Stale;
     }
 
-    pub fn note_plan(
-        &mut self,
-        resource_type: &str,
-        approved: &Value,
-        creates: Option<&[PlannedCreate]>,
-    ) {
-        let reuses = |it: &PlannedCreate| it.may_take_name(resource_type, approved);
-        self.name_is_reused = Some(creates.is_none_or(|all| all.iter().any(reuses)));
-    }
-
     /// `in_doubt` says that an earlier delete may have taken effect. `has_states` says that the
     /// resource takes a while to go and to come, and changes while it is busy.
-    pub fn clearance(&self, approved: &Value, in_doubt: bool, has_states: bool) -> Clearance {
+    pub fn clearance(
+        &self,
+        approved: &Value,
+        in_doubt: bool,
+        has_states: bool,
+        name_is_reused: impl FnOnce() -> bool,
+    ) -> Clearance {
         if identity::has_generated_id(approved) {
             return Clearance::Send;
         }
@@ -80,11 +71,12 @@ impl DeleteGuard {
             Identity::Changed => has_states && !in_doubt && !self.was_absent,
             Identity::Replaced | Identity::Younger => false,
         };
-        match self.name_is_reused {
-            _ if !is_approved => Clearance::Refused(ANOTHER),
-            None if in_doubt => Clearance::NeedsPlan,
-            Some(true) => Clearance::Refused(REUSED),
-            _ => Clearance::Send,
+        if !is_approved {
+            Clearance::Refused(ANOTHER)
+        } else if in_doubt && name_is_reused() {
+            Clearance::Refused(REUSED)
+        } else {
+            Clearance::Send
         }
     }
 }

@@ -7,8 +7,9 @@ use unstick_plugin::Object;
 
 use super::Target;
 use super::attempt::Attempt;
+use super::evidence::Fate;
 
-/// A provider call that failed at least once. It has values, which may be secret, but no address.
+/// A provider call that failed at least once. It has values, which may be secret.
 #[derive(Clone)]
 pub struct Incident {
     /// Tells it from the command's other calls.
@@ -22,8 +23,11 @@ pub struct Incident {
     pub(crate) outcome: Option<Outcome>,
     /// Its last failure. The effect is that of all its failures together.
     pub(crate) last: Attempt,
-    /// When a create went unanswered, if what has its name now can still be its work.
+    /// When a create was sent, if what has its name now can still be its work.
     pub(crate) lost: Option<LostRequest>,
+    pub(crate) leftover: Leftover,
+    /// The address of its resource, if the plan has told.
+    pub address: Option<String>,
 }
 
 /// How a call that had failed went back to the engine.
@@ -37,13 +41,27 @@ pub(crate) enum Ending {
     Failed,
 }
 
-/// A create that got no answer, although a look just before had found its name free.
+/// A create that was accepted or got no answer, and gave no resource back.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct LostRequest {
     pub sent_at: f64,
     pub failed_at: f64,
+    /// Whether a look just before it had found its name free.
+    pub name_was_free: bool,
     /// Whether something had the name as soon as the request had failed.
     pub appeared: bool,
+}
+
+/// What the search in flight made of a failed create.
+#[derive(Clone, Default)]
+pub(crate) enum Leftover {
+    /// There was none, or it did not get far.
+    #[default]
+    Unknown,
+    /// State has it, and lacks whatever the cloud lacks.
+    Recorded,
+    /// Something has its name, and nothing shows that it is ours. This id imports it.
+    Foreign(String),
 }
 
 impl Incident {
@@ -54,6 +72,10 @@ impl Incident {
 
     pub(crate) fn was_found_gone(&self) -> bool {
         self.ending == Ending::FoundGone
+    }
+
+    pub(crate) fn was_accepted(&self) -> bool {
+        self.last.fate() == Some(Fate::Accepted)
     }
 
     pub(crate) fn gave_way(&self) -> bool {
@@ -70,6 +92,14 @@ impl Incident {
 
     pub(crate) fn diagnosis(&self) -> &Diagnosis {
         &self.last.diagnosis
+    }
+
+    /// The id that imports what has the name of a failed create, if that is not shown to be ours.
+    pub(crate) fn foreign_id(&self) -> Option<&str> {
+        match &self.leftover {
+            Leftover::Foreign(id) => Some(id),
+            _ => None,
+        }
     }
 
     /// The id of its resource, if it has one yet.

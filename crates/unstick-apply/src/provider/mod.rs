@@ -2,8 +2,11 @@
 
 mod attempt;
 mod delete_guard;
+mod evidence;
+mod grants;
 mod in_flight;
 mod incident;
+mod keeping;
 mod probe;
 mod protocol;
 mod recovery;

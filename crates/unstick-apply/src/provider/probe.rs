@@ -7,7 +7,9 @@ use unstick_core::config::Command;
 use unstick_core::operation::{Event, Observation, Operation, Pause, Spec, Step};
 use unstick_core::resource_type::Query;
 use unstick_core::{Diagnosis, Kind, Op, Rules};
-use unstick_plugin::values::{is_blank, text_at};
+use unstick_plugin::candidates::{Candidate, IdOrigin, has_names_of, names_in};
+use unstick_plugin::ledger::{Body, Exchange, Ledger};
+use unstick_plugin::values::{is_blank, mentions, text_at};
 use unstick_plugin::{Object, facts};
 
 use super::attempt::deciding_error;
@@ -27,18 +29,55 @@ pub(super) enum Aim {
 }
 
 /// What was found out.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "each is used at once, and never stored"
-)]
 pub(super) enum ProbeResult {
-    Present(Object, Observation),
+    Present(Box<Found>),
     Absent,
     /// Its values do not give an id to look for.
     Nameless,
     Dependents(Vec<Observation>),
     Failed(Box<Diagnosis>),
     TimedOut,
+}
+
+/// A resource as a read has just shown it.
+pub(super) struct Found {
+    pub object: Object,
+    pub seen: Observation,
+    /// The id that it was imported by.
+    pub candidate: Option<Candidate>,
+    /// The states in the cloud's own answer. `None` if that was not logged or understood.
+    pub states: Option<Vec<String>>,
+    /// The creation time in that answer.
+    pub created_at: Option<f64>,
+}
+
+impl Found {
+    fn new(object: Object, ledger: &Ledger) -> Self {
+        let values = object.values();
+        let id = object
+            .id()
+            .and_then(|it| Some(it.rsplit(['/', ':']).next()?.to_owned()));
+        let names = Vec::from_iter(id.into_iter().chain(names_in(&values).into_iter().take(1)));
+        // The resource's own read comes first. The others are of its parts, or of its parent.
+        let is_own = |it: &&Exchange| {
+            let text = format!("{} {}", it.text(), it.result().unwrap_or_default());
+            !it.is_change && names.iter().any(|name| mentions(&text, name) > 0)
+        };
+        let answer = ledger.certain().filter(is_own).find_map(Exchange::result);
+        let body = answer.map(Body::parse).unwrap_or_default();
+        Self {
+            states: Some(body.states()).filter(|it| body.is_whole || !it.is_empty()),
+            created_at: body.created_at(),
+            seen: Observation::default(),
+            candidate: None,
+            object,
+        }
+    }
+
+    fn in_state(self, seen: Option<Observation>) -> ProbeStep {
+        let seen = seen.unwrap_or_default();
+        ProbeStep::Done(ProbeResult::Present(Box::new(Self { seen, ..self })))
+    }
 }
 
 pub(super) enum ProbeStep {
@@ -53,9 +92,9 @@ enum ProbeStage {
     ProviderSetting(String),
     Import,
     Read,
-    StateCommand(Object),
-    StateQuery(Object),
-    StateLog(Object),
+    StateCommand(Found),
+    StateQuery(Found),
+    StateLog(Found),
     Dependents(usize, Vec<Observation>),
 }
 
@@ -69,6 +108,10 @@ pub(super) struct Probe {
     aim: Aim,
     stage: ProbeStage,
     retries: Retries,
+    /// How many of the ids that it may have were tried in vain.
+    misses: usize,
+    /// Whether one of those shows that it does not exist.
+    is_absent: bool,
 }
 
 impl Probe {
@@ -85,24 +128,33 @@ impl Probe {
             aim,
             stage: ProbeStage::Read,
             retries: Retries::Never,
+            misses: 0,
+            is_absent: false,
         }
     }
 
     pub fn start(&mut self, rules: &Rules, target: &Target) -> ProbeStep {
         match &self.aim {
             Aim::Find(values) => {
-                if let Some(id) = target.import_id(rules, values) {
-                    return self.ask(ProbeStage::Import, Question::Import(id));
-                }
                 // The engine sends only the settings that are written in the provider's block.
-                let mut settings = target.facts(rules).provider_settings.iter();
-                match settings.find(|it| target.provider.get(it.0).is_none_or(is_blank)) {
-                    Some((name, query)) => {
+                let facts = target.facts(rules);
+                let mut settings = facts.provider_settings.iter();
+                let unwritten = settings.find(|it| target.provider.get(it.0).is_none_or(is_blank));
+                let needs_it = !facts.import.is_empty()
+                    && !target.has_address()
+                    && target.import_id(rules, values).is_none();
+                match (
+                    unwritten.filter(|_| needs_it),
+                    self.candidate(rules, target),
+                ) {
+                    (Some((name, query)), _) => {
                         let (source, arguments) = (&query.data_source, &query.arguments);
                         let question = Question::DataSource(source.clone(), arguments.clone());
                         self.ask(ProbeStage::ProviderSetting(name.clone()), question)
                     }
-                    None => ProbeStep::Done(ProbeResult::Nameless),
+                    (None, Some(it)) => self.ask(ProbeStage::Import, Question::Import(it.id)),
+                    (None, None) if self.is_absent => ProbeStep::Done(ProbeResult::Absent),
+                    (None, None) => ProbeStep::Done(ProbeResult::Nameless),
                 }
             }
             Aim::Read(object) | Aim::Observe(object) => {
@@ -110,6 +162,34 @@ impl Probe {
             }
             Aim::Dependents(_) => self.list(rules, target, 0, Vec::new()),
         }
+    }
+
+    /// The id that is being tried. One that the type's facts give is the only one.
+    fn candidate(&self, rules: &Rules, target: &Target) -> Option<Candidate> {
+        let Aim::Find(values) = &self.aim else {
+            return None;
+        };
+        match target.import_id(rules, values) {
+            Some(id) => (self.misses == 0).then_some(Candidate {
+                id,
+                origin: IdOrigin::Address,
+            }),
+            None => target.candidates.get(self.misses).cloned(),
+        }
+    }
+
+    /// Goes on from an id that led to nothing, or with `is_absent` to a resource that is not there.
+    fn miss(&mut self, rules: &Rules, target: &Target, is_absent: bool) -> ProbeStep {
+        let Some(candidate) = self.candidate(rules, target) else {
+            return ProbeStep::Done(ProbeResult::Absent);
+        };
+        self.is_absent |= is_absent && candidate.origin == IdOrigin::Address;
+        self.misses = if self.is_absent {
+            usize::MAX
+        } else {
+            self.misses + 1
+        };
+        self.start(rules, target)
     }
 
     fn ask(&mut self, stage: ProbeStage, question: Question) -> ProbeStep {
@@ -125,28 +205,38 @@ impl Probe {
         answer: Answer,
     ) -> ProbeStep {
         let stage = std::mem::replace(&mut self.stage, ProbeStage::Read);
-        let (reply, sightings) = match (answer, &stage) {
+        let (reply, ledger, stage) = match (answer, stage) {
             (Answer::TimedOut, _) => return ProbeStep::Done(ProbeResult::TimedOut),
-            (Answer::Printed(text), ProbeStage::StateCommand(object)) => {
-                return present(object, Command::state_in(&text));
+            (Answer::Printed(text), ProbeStage::StateCommand(found)) => {
+                return found.in_state(Command::state_in(&text));
             }
-            (Answer::Reply(reply, sightings), _) => (reply, sightings),
-            _ => return self.on_error(rules, target, now, stage, Diagnosis::of(Kind::Unknown)),
+            (Answer::Reply(reply, ledger), stage) => (reply, ledger, stage),
+            (_, stage) => {
+                return self.on_error(rules, target, now, stage, Diagnosis::of(Kind::Unknown));
+            }
         };
-        if let Some((error, diagnosis)) = deciding_error(rules, &reply.errors, Op::Read, None) {
+        if let Some((error, diagnosis)) = deciding_error(rules, &reply.errors, Op::Read) {
             if diagnosis.kind == Kind::NotFound && self.shows_absence(rules, target, &stage, error)
             {
-                return ProbeStep::Done(ProbeResult::Absent);
+                return self.miss(rules, target, true);
+            }
+            let is_search = matches!(stage, ProbeStage::Import | ProbeStage::Read)
+                && !target.candidates.is_empty();
+            // An id in the wrong form is turned down, by the provider or by the cloud.
+            if is_search && !diagnosis.healable && self.candidate(rules, target).is_some() {
+                return self.miss(rules, target, false);
             }
             return self.on_error(rules, target, now, stage, diagnosis);
         }
         let facts = target.facts(rules);
         let answered = |query: &Query| text_at(&reply.object.as_ref()?.values(), &query.attribute);
         match (stage, reply.object.clone()) {
-            (ProbeStage::Import | ProbeStage::Read, None) => ProbeStep::Done(ProbeResult::Absent),
+            (ProbeStage::Import | ProbeStage::Read, None) => self.miss(rules, target, true),
             // Most importers only parse the id, and leave the looking to the read.
             (ProbeStage::Import, Some(stub)) => self.ask(ProbeStage::Read, Question::Read(stub)),
-            (ProbeStage::Read, Some(object)) => self.on_read(rules, target, object),
+            (ProbeStage::Read, Some(object)) => {
+                self.on_read(rules, target, Found::new(object, &ledger))
+            }
             (ProbeStage::ProviderSetting(name), _) => {
                 let value = facts.provider_settings.get(&name).and_then(answered);
                 let settings = Arc::make_mut(&mut target.provider).as_object_mut();
@@ -156,15 +246,19 @@ impl Probe {
                 settings.insert(name, value.into());
                 self.start(rules, target)
             }
-            (ProbeStage::StateQuery(object), _) => present(
-                &object,
-                facts.state.as_ref().and_then(answered).map(in_state),
-            ),
-            (ProbeStage::StateLog(object), _) => {
-                let logged = |probe| facts::logged_state(probe, &object.values(), &sightings);
-                present(&object, facts.log.as_ref().and_then(logged))
+            (ProbeStage::StateQuery(found), _) => {
+                found.in_state(facts.state.as_ref().and_then(answered).map(in_state))
             }
-            (ProbeStage::StateCommand(object), _) => present(&object, None),
+            (ProbeStage::StateLog(found), _) => {
+                let values = found.object.values();
+                found.in_state(
+                    facts
+                        .log
+                        .as_ref()
+                        .and_then(|it| facts::logged_state(it, &values, &ledger.sightings)),
+                )
+            }
+            (ProbeStage::StateCommand(found), _) => found.in_state(None),
             (ProbeStage::Dependents(index, mut found), answer) => {
                 let answer = answer.map(|it| it.values()).unwrap_or_default();
                 let listed = facts.dependents.get(index).into_iter();
@@ -187,7 +281,7 @@ impl Probe {
         error: &str,
     ) -> bool {
         let id = match &self.aim {
-            Aim::Find(values) => target.import_id(rules, values),
+            Aim::Find(_) => self.candidate(rules, target).map(|it| it.id),
             Aim::Read(object) | Aim::Observe(object) => object.id(),
             Aim::Dependents(_) => None,
         };
@@ -208,10 +302,10 @@ impl Probe {
         diagnosis: Diagnosis,
     ) -> ProbeStep {
         if let ProbeStage::StateCommand(it) | ProbeStage::StateQuery(it) | ProbeStage::StateLog(it) =
-            &stage
+            stage
             && !diagnosis.healable
         {
-            return present(it, None);
+            return it.in_state(None);
         }
         if matches!(self.retries, Retries::NoneYet) {
             let spec = Spec {
@@ -232,31 +326,43 @@ impl Probe {
         ProbeStep::Done(ProbeResult::Failed(Box::new(diagnosis)))
     }
 
-    fn on_read(&mut self, rules: &Rules, target: &Target, object: Object) -> ProbeStep {
-        if !matches!(self.aim, Aim::Observe(_)) {
-            return present(&object, None);
+    fn on_read(&mut self, rules: &Rules, target: &Target, mut found: Found) -> ProbeStep {
+        let (facts, values) = (target.facts(rules), found.object.values());
+        found.candidate = self.candidate(rules, target);
+        if let (
+            Aim::Find(wanted),
+            Some(Candidate {
+                origin: IdOrigin::Guess,
+                ..
+            }),
+        ) = (&self.aim, &found.candidate)
+            && !has_names_of(&values, wanted)
+        {
+            return self.miss(rules, target, false);
         }
-        let (facts, values) = (target.facts(rules), object.values());
+        if !matches!(self.aim, Aim::Observe(_)) {
+            return found.in_state(None);
+        }
         if let Some(command) = target.settings.state.clone() {
             return self.ask(
-                ProbeStage::StateCommand(object),
+                ProbeStage::StateCommand(found),
                 Question::State(command, values),
             );
         }
         let table = rules.resource(target.call.type_name());
         if let Some(state) = table.and_then(|it| it.state_in(&values)) {
-            return present(&object, Some(in_state(state.to_owned())));
+            return found.in_state(Some(in_state(state.to_owned())));
         }
         if let Some(question) = facts.state.as_ref().and_then(|it| query(it, &values)) {
-            return self.ask(ProbeStage::StateQuery(object), question);
+            return self.ask(ProbeStage::StateQuery(found), question);
         }
         match facts
             .log
             .as_ref()
             .and_then(|_| target.import_id(rules, &values))
         {
-            Some(id) => self.ask(ProbeStage::StateLog(object), Question::Import(id)),
-            None => present(&object, None),
+            Some(id) => self.ask(ProbeStage::StateLog(found), Question::Import(id)),
+            None => found.in_state(None),
         }
     }
 
@@ -291,13 +397,6 @@ fn in_state(state: String) -> Observation {
     }
 }
 
-fn present(object: &Object, seen: Option<Observation>) -> ProbeStep {
-    ProbeStep::Done(ProbeResult::Present(
-        object.clone(),
-        seen.unwrap_or_default(),
-    ))
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -308,17 +407,18 @@ mod tests {
     #[test]
     fn a_subscription_that_is_not_in_the_providers_block_is_asked_for() {
         let (rules, planned) = (Rules::builtin(), json!({"name": "g"}));
-        let mut target = Target {
-            call: Call::of(
-                Method::Apply,
-                "azurerm_resource_group",
-                &Value::Null,
-                &planned,
-            ),
-            provider: Arc::new(json!({"subscription_id": null})),
-            settings: Default::default(),
-            seed: 0,
-        };
+        let call = Call::of(
+            Method::Apply,
+            "azurerm_resource_group",
+            &Value::Null,
+            &planned,
+        );
+        let mut target = Target::new(
+            call,
+            Arc::new(json!({"subscription_id": null})),
+            Default::default(),
+            0,
+        );
         let mut probe = Probe::once(Aim::Find(planned));
         let first = probe.start(rules, &target);
         assert!(
@@ -328,7 +428,12 @@ mod tests {
             errors: Vec::new(),
             object: Object::of(&json!({"subscription_id": "s"})),
         };
-        let next = probe.advance(rules, &mut target, 0.0, Answer::Reply(reply, Vec::new()));
+        let next = probe.advance(
+            rules,
+            &mut target,
+            0.0,
+            Answer::Reply(reply, Ledger::default()),
+        );
         assert!(
             matches!(next, ProbeStep::Ask(Question::Import(id)) if id == "/subscriptions/s/resourceGroups/g")
         );

@@ -1,14 +1,12 @@
 //! What the provider machines ask of their driver, and what the driver answers.
 
-use std::sync::Arc;
-
 use serde_json::{Map, Value};
 use unstick_core::config::Command;
 use unstick_core::operation::Pause;
-use unstick_plugin::{Object, Reply, Rewrite, Sighting};
+use unstick_plugin::ledger::Ledger;
+use unstick_plugin::{Object, Reply, Rewrite};
 
 use super::Incident;
-use crate::approval::PlannedCreate;
 
 /// A question about a resource. None changes anything.
 #[derive(Clone)]
@@ -25,9 +23,13 @@ pub enum Question {
 
 /// What came of a [`Question`].
 #[derive(Clone)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "each is used at once, and never stored"
+)]
 pub enum Answer {
-    /// The provider's reply, and the states that it logged meanwhile.
-    Reply(Reply, Vec<Sighting>),
+    /// The provider's reply, and what it logged meanwhile.
+    Reply(Reply, Ledger),
     /// What the command printed, if it succeeded.
     Printed(String),
     /// The provider or the command failed to answer.
@@ -42,12 +44,13 @@ pub enum CallStep {
     Send,
     /// Put a question, and wait for the answer for at most so many seconds.
     Ask(Question, f64),
-    /// List what the plan that is being applied creates.
-    ReadPlan,
-    /// Run the user's `drain` command on these blockers, for at most so many seconds.
+    /// Go on waiting for the provider's reply, and say what it is waiting for if that is known.
+    Await(Option<(Pause, Option<String>)>),
+    /// Run the user's `drain` command on these blockers, for at most so many seconds, once no
+    /// other is running.
     Drain(Command, Vec<String>, f64),
-    /// Sleep, and say why.
-    Sleep(Pause),
+    /// Sleep, and say why, with the cloud's own words if there are any. Those may hold secrets.
+    Sleep(Pause, Option<String>),
     /// Sleep for so many seconds, since another call is throttled.
     HoldBack(f64),
     /// Give the engine the provider's last response, rewritten if need be. There is an incident
@@ -57,16 +60,16 @@ pub enum CallStep {
 
 /// What came of a [`CallStep`].
 pub enum CallEvent {
-    /// The provider replied to the call, and logged these states meanwhile.
-    Replied(Reply, Vec<Sighting>),
+    /// The provider replied to the call, and logged this meanwhile. A success needs no ledger.
+    Replied(Reply, Ledger),
+    /// The provider has been at work on a change for a while, and has logged this so far.
+    StillWorking(Ledger),
     /// gRPC itself failed, or the reply cannot be read. The engine will say so.
     Unreadable,
     /// The provider died during the call.
     Crashed,
     /// A question was put.
     Answered(Answer),
-    /// The plan's creates, or `None` if the plan cannot be read.
-    PlanRead(Option<Arc<Vec<PlannedCreate>>>),
     /// Whether the `drain` command succeeded in time.
     Drained(bool),
     /// The sleep is over.

@@ -6,28 +6,30 @@ use unstick_core::operation::{
 };
 use unstick_core::{Decision, Diagnosis, Intent, Kind, Op, Phase, Rules};
 use unstick_plugin::identity::{self, Identity};
-use unstick_plugin::values::{attribute_of, is_blank, pointed};
+use unstick_plugin::values::{
+    asks_to_wait, attribute_of, is_blank, is_local_setting, pointed, shows, text_at,
+};
 use unstick_plugin::{Object, facts};
 
 use super::attempt::deciding_error;
+use super::evidence::{CallEvidence, Fate};
 use super::in_flight::LOOK;
-use super::incident::LostRequest;
-use super::probe::{Aim, Probe, ProbeResult, ProbeStep};
+use super::incident::{Leftover, LostRequest};
+use super::keeping::{self, INCOMPLETE, SKEW};
+use super::probe::{Aim, Found, Probe, ProbeResult, ProbeStep};
 use super::{Answer, Incident, Question, Target};
 use crate::unverified::{Health, Note};
 
-/// Seconds by which the cloud's clock may differ from ours: where a look saw the resource appear,
-/// and where its creation time is the only evidence.
-const SKEW: [f64; 2] = [300.0, 2.0];
 const NO_STATE: &str = "it exists, but its provider does not say whether it is healthy; a `state` command in unstick.toml could";
-const INCOMPLETE: &str =
-    "unstick cannot tell whether a failed create of this resource did all its work";
 
 /// What became of the resource of a failed create or update.
 #[derive(Debug, Clone)]
 pub enum Recovered {
     /// It is in state and verified ready, so a tainted object may be kept.
     Ready,
+    /// An update has stopped between two of its requests, and the resource is ready for the rest.
+    /// These are JSON pointers to the values that it never got to.
+    Partial(Vec<String>),
     /// It is ours and verified ready, but not in state. This is the id to import it by.
     Adopt(String),
     /// It is ours, but was not ready by the deadline or is broken for good. If it is not in state,
@@ -103,6 +105,15 @@ pub struct Recovery {
     target: Target,
     case: Case,
     diagnosis: Diagnosis,
+    complaint: Option<String>,
+    evidence: Option<Box<CallEvidence>>,
+    /// Whether state lacks whatever the cloud lacks.
+    is_truthful: bool,
+    /// The id that a lost create's resource was found by.
+    import_id: Option<String>,
+    /// The changed values that reads must show, and those that the update never got to.
+    awaited: Vec<String>,
+    unsent: Vec<String>,
     stage: RecoveryStage,
     began: f64,
     deadline: f64,
@@ -118,6 +129,9 @@ impl Recovery {
         let (left, diagnosis) = (incident.last.object.clone(), incident.diagnosis().clone());
         let case = match (incident.target.call.prior(), left) {
             (None, None) => Case::Lost(incident.lost),
+            (None, Some(made)) if incident.last.fate() == Some(Fate::Accepted) => {
+                Case::Tainted(made)
+            }
             (None, Some(_)) if diagnosis.kind == Kind::AlreadyExists => Case::Refused,
             (None, Some(made))
                 if incident.last.names_refusal && !identity::has_generated_id(&made.values()) =>
@@ -130,7 +144,17 @@ impl Recovery {
             // have arrived would vouch for themselves.
             (Some(prior), _) => Case::Update(prior),
         };
-        Self::new(incident.target.clone(), case, diagnosis, now)
+        let is_truthful = matches!(incident.leftover, Leftover::Recorded);
+        // An id that the provider made up before a request that got no answer shows nothing.
+        let is_proof = |it: &CallEvidence| {
+            it.fate == Fate::Accepted || is_truthful || matches!(case, Case::Lost(_))
+        };
+        Self {
+            evidence: incident.last.evidence.clone().filter(|it| is_proof(it)),
+            is_truthful,
+            complaint: incident.last.complaint(),
+            ..Self::new(incident.target.clone(), case, diagnosis, now)
+        }
     }
 
     /// The check of an update that an earlier command left unverified. `target` is the call that
@@ -145,6 +169,12 @@ impl Recovery {
             deadline: now + target.settings.spec(0).deadline(),
             began: now,
             stage: RecoveryStage::Configuring,
+            evidence: None,
+            complaint: None,
+            is_truthful: false,
+            import_id: None,
+            awaited: target.call.changes(),
+            unsent: Vec::new(),
             target,
             case,
             diagnosis,
@@ -156,13 +186,18 @@ impl Recovery {
         &self.target
     }
 
+    /// The cloud's own words for the failure. They may hold secrets.
+    pub fn complaint(&self) -> Option<String> {
+        self.complaint.clone()
+    }
+
     /// The step that follows from `event`, which answers the previous step.
     pub fn advance(&mut self, rules: &Rules, now: f64, event: RecoveryEvent) -> RecoveryStep {
         let mut stage = std::mem::replace(&mut self.stage, RecoveryStage::Configuring);
         let step = match (&mut stage, event) {
             (_, RecoveryEvent::Interrupted) => return unverified(super::INTERRUPTED),
             (RecoveryStage::Configuring, RecoveryEvent::Answered(Answer::Reply(reply, _))) => {
-                return match deciding_error(rules, &reply.errors, Op::Read, None) {
+                return match deciding_error(rules, &reply.errors, Op::Read) {
                     None => self.begin(rules, now),
                     Some((_, diagnosis)) => unanswered(ProbeResult::Failed(Box::new(diagnosis))),
                 };
@@ -216,9 +251,17 @@ impl Recovery {
 
     fn may_keep(&self, rules: &Rules) -> bool {
         let facts = self.target.facts(rules);
-        // The provider of a type with no states waited for something that no read shows.
-        let waited = matches!(self.diagnosis.kind, Kind::WaitTimeout | Kind::FailedState);
-        facts::may_keep(facts, &self.target.call.config()) && !(facts.inert && waited)
+        let is_known = facts.keep.is_some() || self.evidence.is_some();
+        is_known
+            && facts::may_keep(facts, &self.target.call.config())
+            && !(facts.inert && self.gave_up_waiting())
+            && !self.target.runs_code(rules)
+    }
+
+    /// Whether the provider waited in vain for something.
+    fn gave_up_waiting(&self) -> bool {
+        matches!(self.diagnosis.kind, Kind::WaitTimeout | Kind::FailedState)
+            && self.evidence.as_ref().is_none_or(|it| it.gave_up_waiting)
     }
 
     fn begin(&mut self, rules: &Rules, now: f64) -> RecoveryStep {
@@ -234,13 +277,21 @@ impl Recovery {
                 unverified("its create was refused, so what state now holds may be somebody else's")
             }
             Case::Tainted(_) if !self.may_keep(rules) => unverified(INCOMPLETE),
-            Case::Update(prior) if self.diagnosis.kind != Kind::WaitTimeout => {
-                let planned = self.target.call.planned();
+            Case::Update(object) => {
+                let (object, planned) = (object.clone(), self.target.call.planned());
+                self.set_aside_unsent(&planned);
                 let mut paths = self.target.call.changes();
-                paths.retain(|path| !is_blank(pointed(&planned, path)));
-                self.reread(rules, now, &prior.clone(), paths)
+                let is_taken_on_trust =
+                    self.diagnosis.kind == Kind::WaitTimeout && self.unsent.is_empty();
+                paths.retain(|path| !is_blank(pointed(&planned, path)) && !is_taken_on_trust);
+                let asked = self
+                    .target
+                    .call
+                    .planned_over(&object)
+                    .filter(|_| self.evidence.is_some());
+                self.reread(rules, now, asked.as_ref().unwrap_or(&object), paths)
             }
-            Case::Tainted(_) | Case::Update(_) => self.check_health(rules, now),
+            Case::Tainted(_) => self.check_health(rules, now),
             // Cloud and state are where they were, so a plan shows whatever is left to do.
             Case::Earlier(object, note) if note.is_undone(&object.values()) => {
                 RecoveryStep::Finish(Recovered::Ready)
@@ -249,6 +300,22 @@ impl Recovery {
                 self.reread(rules, now, &object.clone(), note.unproven(&object.values()))
             }
         }
+    }
+
+    /// Stops waiting for the values that an update is known not to have got to.
+    fn set_aside_unsent(&mut self, planned: &Value) {
+        let Some(evidence) = self.evidence.as_deref() else {
+            return;
+        };
+        let is_unsent = |path: &mut String| match &evidence.unfinished {
+            _ if evidence.accepted.carry(planned, path) => false,
+            Some((_, fate)) => *fate == Fate::Refused,
+            // Only a text is sure to be seen in a request that has it.
+            None => pointed(planned, path)
+                .as_str()
+                .is_some_and(|it| !it.is_empty()),
+        };
+        self.unsent = self.awaited.extract_if(.., is_unsent).collect();
     }
 
     /// Finds out whether a read can see the values at `paths`. If not, no wait can verify them.
@@ -272,22 +339,25 @@ impl Recovery {
     }
 
     fn on_found(&mut self, rules: &Rules, now: f64, finding: ProbeResult) -> RecoveryStep {
-        let import_id = self.import_id(rules).unwrap_or_default();
-        let not_ours = RecoveryStep::Finish(Recovered::NotOurs(import_id));
         match finding {
-            ProbeResult::Present(object, _) if self.is_ours(rules, &object.values()) => {
-                self.wait_for(rules, now, object)
+            ProbeResult::Present(found) => {
+                let id = found.candidate.clone().map(|it| it.id).unwrap_or_default();
+                if !self.is_ours(rules, &found) {
+                    return RecoveryStep::Finish(Recovered::NotOurs(id));
+                }
+                self.import_id = Some(id);
+                self.wait_for(rules, now, found.object)
             }
-            ProbeResult::Present(..) => not_ours,
             ProbeResult::Absent if self.target.runs_code(rules) => unverified(super::RAN_CODE),
             ProbeResult::Absent if self.diagnosis.healable => {
                 RecoveryStep::Finish(Recovered::Absent)
             }
-            ProbeResult::Absent if self.diagnosis.kind == Kind::AlreadyExists => not_ours,
-            ProbeResult::Absent => {
+            ProbeResult::Absent if self.diagnosis.kind != Kind::AlreadyExists => {
                 unverified("nothing has its name yet, but the create may still be running")
             }
-            ProbeResult::Nameless if self.diagnosis.kind == Kind::AlreadyExists => {
+            ProbeResult::Absent | ProbeResult::Nameless
+                if self.diagnosis.kind == Kind::AlreadyExists =>
+            {
                 unverified("its name is taken, and nothing shows that this run made what has it")
             }
             ProbeResult::Nameless => unverified(
@@ -297,22 +367,12 @@ impl Recovery {
         }
     }
 
-    /// The import id of what a lost create would have made.
-    fn import_id(&self, rules: &Rules) -> Option<String> {
-        let planned = matches!(self.case, Case::Lost(_)).then(|| self.target.call.planned())?;
-        self.target.import_id(rules, &planned)
-    }
-
-    /// Whether `found` came into being during our unanswered request, and is what that asked for.
-    fn is_ours(&self, rules: &Rules, found: &Value) -> bool {
+    fn is_ours(&self, rules: &Rules, found: &Found) -> bool {
         let Case::Lost(Some(lost)) = self.case else {
             return false;
         };
-        let skew = if lost.appeared { SKEW[0] } else { SKEW[1] };
-        let during = lost.sent_at - skew..=lost.failed_at + skew;
-        identity::created_at(found).map_or(lost.appeared, |time| during.contains(&time))
+        keeping::is_ours(rules, &self.target, &lost, self.evidence.as_deref(), found)
             && self.may_keep(rules)
-            && facts::matches(self.target.facts(rules), found, &self.target.call.config())
     }
 
     fn on_reread(
@@ -323,13 +383,29 @@ impl Recovery {
         finding: ProbeResult,
     ) -> RecoveryStep {
         let fresh = match finding {
-            ProbeResult::Present(fresh, _) => fresh.values(),
+            ProbeResult::Present(fresh) => fresh.object.values(),
             ProbeResult::Failed(it) if it.healable => return unanswered(ProbeResult::Failed(it)),
             // The provider may need those values to read at all. The wait makes reads of its own.
             _ if matches!(self.case, Case::Update(_)) => return self.check_health(rules, now),
             other => return unanswered(other),
         };
-        match paths.iter().find(|path| is_blank(pointed(&fresh, path))) {
+        let (planned, sent) = (
+            self.target.call.planned(),
+            self.evidence.as_ref().map(|it| &it.accepted),
+        );
+        let unseen = paths.iter().filter(|path| is_blank(pointed(&fresh, path)));
+        let (exempt, unproven): (Vec<_>, Vec<_>) = unseen.partition(|path| {
+            sent.is_some_and(|it| {
+                it.carry(&planned, path) || is_local_setting(path, pointed(&planned, path))
+            })
+        });
+        self.awaited.retain(|it| !exempt.contains(&it));
+        // A value that is new may be readable, and just not there yet.
+        let prior = self.target.prior();
+        let is_hidden = |path: &&String| {
+            matches!(self.case, Case::Earlier(..)) || !is_blank(pointed(&prior, path))
+        };
+        match unproven.into_iter().find(is_hidden) {
             Some(path) => unverified(&format!(
                 "no read can show whether the cloud has the new value of `{}`; change that setting again to send it again",
                 attribute_of(path)
@@ -375,14 +451,10 @@ impl Recovery {
                 let step = it.start(now);
                 (it, step)
             }),
-            _ => Operation::after_send(spec, now).map(|mut it| {
-                let failure = Event::Diagnosed {
-                    diagnosis: Box::new(self.diagnosis.clone()),
-                    id: (goal == Goal::Create).then(|| object.id().unwrap_or_default()),
-                };
-                let step = it.advance(rules, now, failure);
-                (it, step)
-            }),
+            _ => {
+                let made = (goal == Goal::Create).then(|| object.id().unwrap_or_default());
+                Operation::after_failed_wait(spec, now, made, Some(self.diagnosis.clone()))
+            }
         };
         match started {
             Ok((operation, step)) => self.follow(rules, now, Box::new(operation), object, step),
@@ -427,7 +499,7 @@ impl Recovery {
                 self.on_ready(rules, now, &object)
             }
             Step::Finish(outcome) if matches!(outcome.stop, Some(Stop::Deadline | Stop::State)) => {
-                RecoveryStep::Finish(Recovered::Pending(outcome, self.import_id(rules)))
+                RecoveryStep::Finish(Recovered::Pending(outcome, self.import_id.clone()))
             }
             Step::Finish(outcome) => unverified(&outcome.summary),
             _ => unverified("the update was turned down"),
@@ -442,8 +514,8 @@ impl Recovery {
         object: Object,
         finding: ProbeResult,
     ) -> RecoveryStep {
-        let (fresh, seen) = match finding {
-            ProbeResult::Present(fresh, seen) => (fresh, seen),
+        let found = match finding {
+            ProbeResult::Present(found) => found,
             ProbeResult::Absent => {
                 return self.settle(rules, now, operation, object, Event::Absent);
             }
@@ -456,7 +528,8 @@ impl Recovery {
             }
             other => return unanswered(other),
         };
-        let values = fresh.values();
+        let values = found.object.values();
+        let (seen, is_stateless) = self.with_logged_state(rules, &found);
         if let Identity::Replaced | Identity::Younger = identity::compare(&object.values(), &values)
         {
             return unverified("another resource has its name now");
@@ -475,13 +548,19 @@ impl Recovery {
             {
                 return RecoveryStep::Finish(Recovered::Ready);
             }
-            (_, None) if !self.target.facts(rules).inert => return unverified(NO_STATE),
+            (_, None) if !is_stateless => return unverified(NO_STATE),
             _ => {}
         }
         let is_update = matches!(self.case, Case::Update(_));
-        let matches = is_update.then(|| self.target.call.shows_in(&values));
+        let planned = self.target.call.planned();
+        let is_shown = |path: &String| shows(pointed(&values, path), pointed(&planned, path));
+        let matches = is_update.then(|| self.awaited.iter().all(is_shown));
+        self.unsent.retain(|it| !is_shown(it));
         // A create's reads go on from the freshest values, which identify it best.
-        let object = if is_update { object } else { fresh };
+        let object = if is_update { object } else { found.object };
+        if verdict.is_none() && matches != Some(false) {
+            return self.on_ready(rules, now, &object);
+        }
         self.settle(
             rules,
             now,
@@ -491,23 +570,103 @@ impl Recovery {
         )
     }
 
-    fn on_ready(&mut self, rules: &Rules, now: f64, object: &Object) -> RecoveryStep {
-        if matches!(self.case, Case::Tainted(_)) {
-            let probe = Probe::patient(Aim::Find(object.values()));
-            return self.enter(rules, now, RecoveryStage::Confirming(probe));
+    /// What was seen, with the state in the cloud's own answer if nothing else gives one. Also
+    /// whether the resource is known to have no state to wait for.
+    fn with_logged_state(&self, rules: &Rules, found: &Found) -> (Observation, bool) {
+        let (facts, config, mut seen) = (
+            self.target.facts(rules),
+            self.target.call.config(),
+            found.seen.clone(),
+        );
+        if seen.state.is_some() || facts.inert || self.target.can_tell_state(rules) {
+            return (seen, facts.inert);
         }
-        RecoveryStep::Finish(
-            self.import_id(rules)
-                .map_or(Recovered::Ready, Recovered::Adopt),
-        )
+        let own = ["status", "state"].map(|it| text_at(&found.object.values(), it));
+        let mut states = found
+            .states
+            .clone()
+            .unwrap_or_else(|| own.into_iter().flatten().collect());
+        // One that the user has asked for, such as `Inactive`, is a setting.
+        states.retain(|state| {
+            !["status", "state"]
+                .iter()
+                .any(|it| text_at(&config, it).is_some_and(|it| it.eq_ignore_ascii_case(state)))
+        });
+        let phase = |it: &String| {
+            rules
+                .decide(self.target.call.type_name(), it, Intent::Use)
+                .phase
+        };
+        let in_phases = |phases: &[Phase]| {
+            states
+                .iter()
+                .find(|it| phases.contains(&phase(it)))
+                .cloned()
+        };
+        let has_failed = || in_phases(&[Phase::Failed, Phase::Deleting, Phase::Gone]);
+        seen.state = has_failed()
+            .or_else(|| in_phases(&[Phase::Changing]))
+            .or_else(|| in_phases(&[Phase::Ready]));
+        let waits_only_if_asked = facts
+            .requests
+            .as_ref()
+            .is_some_and(|it| it.waits_only_if_asked);
+        let values = found.object.values();
+        if asks_to_wait(&values) || asks_to_wait(&self.target.call.planned()) {
+            // The provider waits for more than this state.
+            seen.state.take_if(|it| phase(it) == Phase::Ready);
+            return (seen, false);
+        }
+        let shows_none = waits_only_if_asked || (found.states.is_some() && states.is_empty());
+        (seen, shows_none && !self.gave_up_waiting())
+    }
+
+    fn on_ready(&mut self, rules: &Rules, now: f64, object: &Object) -> RecoveryStep {
+        let values = object.values();
+        let finished = match (&self.case, self.evidence.as_deref()) {
+            (Case::Update(_), _) if !self.unsent.is_empty() => {
+                Recovered::Partial(self.unsent.clone())
+            }
+            (Case::Update(_) | Case::Earlier(..), _) => Recovered::Ready,
+            (Case::Tainted(_), None) => {
+                let probe = Probe::patient(Aim::Find(values));
+                return self.enter(rules, now, RecoveryStage::Confirming(probe));
+            }
+            (Case::Tainted(_), Some(evidence)) if !self.is_truthful => {
+                let Some(emptied) =
+                    object.without(&keeping::unsent(rules, &self.target, evidence, &values))
+                else {
+                    return unverified(INCOMPLETE);
+                };
+                return self.enter(
+                    rules,
+                    now,
+                    RecoveryStage::Confirming(Probe::patient(Aim::Read(emptied))),
+                );
+            }
+            (_, evidence) => match evidence
+                .and_then(|it| keeping::why_not_kept(&self.target, rules, it, &values, true))
+            {
+                Some(why) => Recovered::Unverified(why),
+                None => self
+                    .import_id
+                    .clone()
+                    .map_or(Recovered::Ready, Recovered::Adopt),
+            },
+        };
+        RecoveryStep::Finish(finished)
     }
 
     fn on_confirmed(&self, rules: &Rules, finding: ProbeResult) -> RecoveryStep {
         let imported = match finding {
-            ProbeResult::Present(imported, _) => imported.values(),
+            ProbeResult::Present(imported) => imported.object.values(),
             ProbeResult::Absent | ProbeResult::Nameless => return unverified(INCOMPLETE),
             other => return unanswered(other),
         };
+        if let Some(evidence) = self.evidence.as_deref() {
+            let why = keeping::why_not_kept(&self.target, rules, evidence, &imported, false);
+            return RecoveryStep::Finish(why.map_or(Recovered::Ready, Recovered::Unverified));
+        }
         let (facts, config) = (self.target.facts(rules), self.target.call.config());
         // An id that is made from the name does not show that the cloud accepted the create.
         let was_accepted = identity::has_generated_id(&imported)

@@ -5,6 +5,7 @@
 //! not yet saved. And many calls may wait for one cause, which deserves only one deadline.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use unstick_core::operation::{Pace, Pause};
 use unstick_core::{Kind, Op};
@@ -12,7 +13,9 @@ use unstick_plugin::{Call, identity};
 
 use super::Incident;
 use super::attempt::Attempt;
+use super::grants::Grants;
 use super::incident::Ending;
+use crate::approval::PlanOutline;
 
 /// Seconds that an obstacle gets to go away by itself before queued work gets its slot.
 const SLOT_GRACE: f64 = 3.0;
@@ -32,6 +35,7 @@ fn change_key(call: &Call) -> CallKey {
 pub struct Scheduler {
     /// How many waiting calls it takes to stall the engine, if one of them may then give way.
     slots: Option<usize>,
+    parallelism: usize,
     saves_late: bool,
     calls: u64,
     /// How many creates, updates and deletes have succeeded.
@@ -45,11 +49,18 @@ pub struct Scheduler {
     earlier: BTreeMap<CallKey, Vec<Attempt>>,
     /// Whether a plan has found that one of those deletes freed a name, which no apply has saved.
     has_freed_name: bool,
+    grants: Grants,
     run: CurrentRun,
 }
 
 #[derive(Default)]
 struct CurrentRun {
+    /// The plan that is being applied, once a call has needed it and if it can be read.
+    plan: Option<Arc<PlanOutline>>,
+    /// The calls whose provider keeps resending a delete that is blocked.
+    stuck: BTreeSet<u64>,
+    /// The updates that have been sent, by their object's id.
+    updated: BTreeSet<String>,
     /// The calls that are on their first try.
     working: BTreeMap<u64, Op>,
     /// The calls that have failed, or that hold back for one that has.
@@ -75,6 +86,7 @@ impl Scheduler {
     pub fn new(parallelism: usize, saves_late: bool, may_plan_again: bool) -> Self {
         Self {
             slots: may_plan_again.then_some(parallelism),
+            parallelism,
             saves_late,
             ..Self::default()
         }
@@ -86,6 +98,54 @@ impl Scheduler {
         let grace = if self.run.is_lost { 0.0 } else { SAVE_GRACE };
         let since = self.run.idle_since.filter(|_| self.run.has_unsaved)?;
         Some(since + grace)
+    }
+
+    /// Takes the plan that is being applied. The driver gives it before it reports a failure or a
+    /// call that is still working, so that a run with neither never reads it.
+    pub fn set_plan(&mut self, plan: Option<Arc<PlanOutline>>) {
+        self.run.plan = plan;
+    }
+
+    /// The address that a change is for, if the plan tells.
+    pub fn address_of(&self, call: &Call) -> Option<&str> {
+        self.plan()?.address_of(call)
+    }
+
+    pub(super) fn plan(&self) -> Option<&PlanOutline> {
+        self.run.plan.as_deref()
+    }
+
+    pub(super) fn grants(&mut self) -> (&mut Grants, Option<&PlanOutline>) {
+        (&mut self.grants, self.run.plan.as_deref())
+    }
+
+    pub(super) fn note_update(&mut self, call: &Call) {
+        self.run.updated.extend(call.prior().and_then(|it| it.id()));
+    }
+
+    /// Notes that the delete `call`, of the object with this `id`, is blocked by `blockers`. Returns
+    /// the address of one that the plan detaches only after this delete, if there is one.
+    pub(super) fn note_stuck(
+        &mut self,
+        call: u64,
+        id: &str,
+        blockers: &[String],
+    ) -> Option<String> {
+        self.run.stuck.insert(call);
+        let CurrentRun {
+            working,
+            waiting,
+            stuck,
+            updated,
+            ..
+        } = &self.run;
+        // With a slot free and nothing else to wait for, the engine would have begun it by now.
+        let is_idle = working.keys().all(|it| stuck.contains(it))
+            && working.len() + waiting.len() < self.parallelism;
+        let mut detached = self.plan()?.detaches(id);
+        let late = detached.find(|it| blockers.contains(&it.1) && !updated.contains(&it.1));
+        late.filter(|_| is_idle && waiting.iter().all(|it| stuck.contains(it)))
+            .map(|it| it.0.to_owned())
     }
 
     /// Keeps an incident for [`end_run`](Self::end_run).

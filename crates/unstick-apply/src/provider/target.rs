@@ -6,6 +6,7 @@ use serde_json::Value;
 use unstick_core::config::Settings;
 use unstick_core::resource_type::TypeFacts;
 use unstick_core::{Op, Rules};
+use unstick_plugin::candidates::{Candidate, IdOrigin};
 use unstick_plugin::{Call, Method, facts};
 
 /// One of the engine's calls, with the settings that bear on it.
@@ -19,9 +20,32 @@ pub struct Target {
     pub settings: Settings,
     /// Seeds the jitter.
     pub seed: u32,
+    /// The type's secret attributes that only the cloud can set.
+    pub generated_secrets: Vec<String>,
+    /// The ids that what a failed create made or met may have.
+    pub(crate) candidates: Vec<Candidate>,
 }
 
 impl Target {
+    /// A target whose type has no secret attributes.
+    pub fn new(call: Call, provider: Arc<Value>, settings: Settings, seed: u32) -> Self {
+        Self {
+            call,
+            provider,
+            settings,
+            seed,
+            generated_secrets: Vec::new(),
+            candidates: Vec::new(),
+        }
+    }
+
+    /// Whether a second create could not make a second resource.
+    pub(crate) fn has_address(&self) -> bool {
+        self.candidates
+            .iter()
+            .any(|it| it.origin == IdOrigin::Address)
+    }
+
     pub(crate) fn facts<'a>(&self, rules: &'a Rules) -> &'a TypeFacts {
         match self.call.method {
             Method::DataSource => rules.type_facts(&format!("data.{}", self.call.type_name())),

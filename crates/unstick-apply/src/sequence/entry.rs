@@ -48,7 +48,7 @@ pub struct SummaryEntry {
     pub remedy: Option<String>,
     /// What the user can do about what it left.
     pub next: Option<String>,
-    /// The cause that the provider logged but left out of its error.
+    /// The cloud's own words.
     #[serde(skip)]
     pub cause: Option<String>,
     /// The command that imports what was found. An import id may be made of sensitive values.
@@ -94,7 +94,7 @@ impl SummaryEntry {
             pending: outcome.map(|it| it.pending.clone()).unwrap_or_default(),
             blockers: seen_blockers.unwrap_or(&diagnosis.blockers).clone(),
             remedy: Some(diagnosis.remedy.clone()).filter(|it| !it.is_empty()),
-            cause: incident.and_then(|it| it.last.cause.clone()),
+            cause: incident.and_then(|it| it.last.complaint()),
             ..Self::blank(op, subject, diagnosis.kind)
         }
     }
@@ -119,7 +119,6 @@ impl SummaryEntry {
         how.clone_into(&mut self.outcome);
         (self.remedy, self.next, self.import) = (None, None, None);
         self.pending.clear();
-        self.cause = None;
     }
 
     pub(super) fn heal_by_retry(&mut self) {
@@ -130,6 +129,9 @@ impl SummaryEntry {
         self.heal(&match (self.import.is_some(), self.kind) {
             (true, _) => {
                 "the create had gone through, so what it made was verified and imported".to_owned()
+            }
+            (_, Kind::Invalid) if self.rule.as_deref() == Some("terraform.inconsistent-plan") => {
+                "planned again, and only a value that the provider computes had changed".to_owned()
             }
             (_, Kind::StaleCredentials) => {
                 "planned again with fresh credentials, within the approval".to_owned()

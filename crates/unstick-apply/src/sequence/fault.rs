@@ -26,10 +26,14 @@ pub(super) struct Fault {
     pub ran_provisioner: bool,
     /// Whether it names no resource, and may be of a delete that runs the user's code.
     may_be_code: bool,
+    /// The attribute for which the provider's plan changed during the apply, if that is the error.
+    pub inconsistent: Option<String>,
     /// Why it is not healed, once that is decided.
     pub stop: Option<String>,
     /// Whether its object has been verified and is kept.
     pub kept: bool,
+    /// Whether it is an update whose first requests are verified, so that the rest can be planned.
+    pub is_half_done: bool,
 }
 
 /// All that is known of a failed run.
@@ -91,6 +95,12 @@ impl Fault {
                 .incident
                 .as_ref()
                 .is_some_and(|it| it.last.object.is_some())
+    }
+
+    /// Whether that object may be somebody else's, since its name was taken.
+    pub fn has_tainted_another(&self) -> bool {
+        let is_unproven = self.incident.as_ref().is_some_and(|it| !it.was_accepted());
+        self.is_tainted() && self.diagnosis.kind == Kind::AlreadyExists && is_unproven
     }
 
     pub fn gave_way(&self) -> bool {
@@ -211,8 +221,10 @@ impl RunEvidence<'_> {
             diagnosis,
             incident: None,
             may_be_code: false,
+            inconsistent: None,
             stop: None,
             kept: false,
+            is_half_done: false,
         }
     }
 
@@ -220,7 +232,7 @@ impl RunEvidence<'_> {
         // Rules know the engine's own errors by their heading, whatever a user's message adds.
         let text = format!("Error: {}", error.text.trim_start_matches("Error: "));
         let (address, op) = self.step_of(error);
-        let fault = self.fault(
+        let mut fault = self.fault(
             address,
             op,
             rules.classify(&Failure::from(text.as_str()), Some(op)),
@@ -228,11 +240,36 @@ impl RunEvidence<'_> {
         if fault.is_lock() {
             return self.fault(None, Op::Read, fault.diagnosis);
         }
+        if fault.is(EngineError::InconsistentPlan) {
+            let words = || text.split_whitespace();
+            let after = |word| words().skip_while(move |&it| it != word);
+            fault.address = fault
+                .address
+                .or_else(|| Some(after("plan").find(|it| it.contains('.'))?.to_owned()));
+            let path = after("value").find_map(|it| it.strip_prefix('.'));
+            fault.inconsistent = path
+                .and_then(|it| it.split(['.', '[', ':']).next())
+                .map(str::to_owned);
+            let step = fault
+                .address
+                .as_deref()
+                .zip(self.approval)
+                .and_then(|(it, approval)| approval.op_at(it));
+            fault.op = step.unwrap_or(fault.op);
+        }
         fault
     }
 
     /// The one unfinished step that `incident` can belong to.
     fn address_of(&self, incident: &Incident) -> Option<String> {
+        let is_unfinished = |address: &&String| {
+            self.progress
+                .unfinished()
+                .any(|it| it == (address, incident.op()))
+        };
+        if let Some(address) = incident.address.as_ref().filter(is_unfinished) {
+            return Some(address.clone());
+        }
         let (id, planned) = (incident.id(), incident.target.call.planned());
         let (id, made) = (id.as_deref(), incident.last.object.is_some());
         let fits = |address: &str| match (incident.op(), self.approval, self.state) {

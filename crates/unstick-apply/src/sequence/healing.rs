@@ -4,20 +4,18 @@ use std::collections::BTreeMap;
 
 use unstick_core::Op;
 use unstick_core::config::Command;
+use unstick_core::operation::MAX_REFRESHES;
 use unstick_hcl::version::stays_below;
 
 use super::context::{Context, Flow, Next, UNEXPECTED};
 use super::entry::FaultStatus;
 use super::fault::Fault;
-use super::planner::{Planner, RetryScope};
+use super::planner::{NOT_OURS, Planner, RetryScope};
 use super::protocol::{HeldOutput, Notice, RunEvent, RunStep};
 use super::repeat::{Ended, Repeat};
 use crate::approval::{Basis, Plan};
 use crate::engine::{PlanSlot, Run, RunKind, Show, State};
 use crate::provider::Recovered;
-
-/// How often new credentials are fetched for one look at a resource.
-const MAX_REFRESHES: u32 = 3;
 
 /// What the driver is doing. Each index is a place among the faults.
 enum HealingStage {
@@ -284,6 +282,13 @@ fn settle(context: &mut Context, fault: &mut Fault, answer: Recovered) {
     let version = context.given.plan_version.as_deref();
     let (status, pending, import_id, stop) = match answer {
         Recovered::Absent => return,
+        Recovered::Partial(unsent) => {
+            fault.is_half_done = !fault.diagnosis.healable;
+            let approval = context.approval.as_mut().zip(fault.address.as_deref());
+            return approval
+                .into_iter()
+                .for_each(|(it, address)| it.resume(address, &unsent));
+        }
         Recovered::Ready => return keep(context, fault, None),
         Recovered::Adopt(id) if version.is_some_and(|it| stays_below(it, "1.5")) => {
             let why = "it was created, but importing it in a plan needs Terraform 1.5 or later";
@@ -293,10 +298,12 @@ fn settle(context: &mut Context, fault: &mut Fault, answer: Recovered) {
         Recovered::Pending(outcome, id) => {
             (FaultStatus::Pending, outcome.pending, id, outcome.summary)
         }
-        Recovered::NotOurs(id) => {
-            let why = "its name is taken, and nothing shows that this run made what has it";
-            (FaultStatus::Failed, Vec::new(), Some(id), why.to_owned())
-        }
+        Recovered::NotOurs(id) => (
+            FaultStatus::Failed,
+            Vec::new(),
+            Some(id),
+            NOT_OURS.to_owned(),
+        ),
         Recovered::StaleCredentials => (
             FaultStatus::Unverified,
             Vec::new(),

@@ -351,6 +351,13 @@ impl<'a> Sequence<'a> {
         let were_refused =
             deletes.peek().is_some() && deletes.all(|it| it.diagnosis.effect == Effect::Refused);
         approval.spend(&ended.progress, were_refused);
+        for fault in &ended.faults {
+            if let Some((address, attribute)) =
+                fault.address.as_ref().zip(fault.inconsistent.as_ref())
+            {
+                approval.note_inconsistent(address, attribute);
+            }
+        }
         for (address, _) in ended.progress.unfinished() {
             if type_at(address).is_some_and(|it| has_states(context.given.rules, &it)) {
                 approval.note_states(address);

@@ -13,6 +13,9 @@ use crate::provider::RAN_CODE;
 /// Times that one resource may be looked for, or its provider restarted.
 const MAX_REPEATS: u32 = 3;
 
+pub(super) const NOT_OURS: &str =
+    "its name is taken, and nothing shows that this run made what has it";
+
 /// The go-ahead for another run.
 pub(super) struct NextRun {
     /// The sleep to take first.
@@ -88,8 +91,11 @@ impl Planner {
             }
             RetryScope::SameRun => return Ok(Need::Time),
         }
+        if fault.inconsistent.is_some() && self.repeat("plan", fault) > MAX_REPEATS {
+            return Err("the provider's plan keeps changing".to_owned());
+        }
         let refused = fault.diagnosis.effect == Effect::Refused && kind.healable();
-        if !matches!(op, Op::Create | Op::Update) || refused {
+        if !matches!(op, Op::Create | Op::Update) || refused || fault.inconsistent.is_some() {
             return Ok(Need::Time);
         }
         let Some(address) = fault.address.as_ref().filter(|_| fault.incident.is_some()) else {
@@ -143,7 +149,13 @@ impl Planner {
         }
         let given = &context.given;
         // A call that gave way goes on waiting in the next run.
-        let needs_time = |it: &&mut Fault| !(it.kept || it.gave_way() || it.is_crash());
+        let needs_time = |it: &&mut Fault| {
+            !(it.kept
+                || it.gave_way()
+                || it.is_crash()
+                || it.is_half_done
+                || it.inconsistent.is_some())
+        };
         for fault in faults.iter_mut().filter(needs_time) {
             let settings = given.config.settings(fault.resource_type().as_deref());
             // A call that the middleware saw has had its drain already.
@@ -190,7 +202,11 @@ pub(super) fn rule_out(rules: &Rules, faults: &mut [Fault]) -> bool {
                 Kind::WaitTimeout | Kind::FailedState | Kind::AlreadyExists
             );
         let was_waiting = fault.op == Op::Delete && fault.gave_way();
-        let may_pass = kind.healable() || left_something || was_waiting || fault.is_crash();
+        let may_pass = kind.healable()
+            || left_something
+            || was_waiting
+            || fault.is_crash()
+            || fault.inconsistent.is_some();
         let exhausted = fault.incident.as_ref().and_then(|it| it.exhausted());
         let why = if state_at_risk {
             Some("the state was not saved and unlocked, so nothing is retried")
@@ -198,6 +214,12 @@ pub(super) fn rule_out(rules: &Rules, faults: &mut [Fault]) -> bool {
             Some(
                 "the state has changed since the plan was made, so nothing shows how much of the plan is left",
             )
+        } else if fault
+            .incident
+            .as_ref()
+            .is_some_and(|it| it.foreign_id().is_some())
+        {
+            Some(NOT_OURS)
         } else if fault.is_provisioner() {
             Some("a provisioner failed, and only you know whether it can run twice")
         } else if may_pass && fault.ran_provisioner {

@@ -13,6 +13,8 @@ use crate::engine::RunProgress;
 use crate::provider::{INTERRUPTED, Incident};
 use crate::unverified::Note;
 
+const IMPORT_IF_YOURS: &str = "It is not in state. If it is yours, import it.";
+
 /// What went wrong in one command, and what became of it.
 #[derive(Default)]
 pub struct Summary {
@@ -54,14 +56,21 @@ impl Summary {
     pub(super) fn healed_in_flight(&mut self, incident: &Incident) {
         let mut entry = SummaryEntry::new(
             incident.op(),
-            incident.subject.clone(),
+            incident
+                .address
+                .clone()
+                .unwrap_or_else(|| incident.subject.clone()),
             incident.diagnosis(),
             Some(incident),
         );
+        entry.address.clone_from(&incident.address);
         let seconds = incident.outcome.as_ref().map_or(0.0, |it| it.elapsed);
         let (attempts, time) = (entry.attempts, duration(seconds));
         entry.heal(&if incident.was_found_gone() {
             format!("a read showed that it is gone, after {time}")
+        } else if incident.last.has_vanished() {
+            "its provider could not read it at first, so unstick found it and gave it to the engine"
+                .to_owned()
         } else {
             format!("done after {attempts} attempts in {time}")
         });
@@ -103,10 +112,14 @@ impl Summary {
         );
         (entry.title, entry.address) = (title, fault.address.clone());
         entry.next = self.advice(fault);
-        // The usual remedy is an import, but state has this one already.
-        entry
-            .remedy
-            .take_if(|_| fault.is_tainted() && fault.diagnosis.kind == Kind::AlreadyExists);
+        if let Some(id) = fault.incident.as_ref().and_then(|it| it.foreign_id()) {
+            (entry.remedy, entry.import) = (None, Some(self.import_command(fault, id)));
+            entry.next = Some(IMPORT_IF_YOURS.to_owned());
+        }
+        // The usual remedy is to import it or to try again, but state has this one already.
+        entry.remedy.take_if(|_| {
+            fault.is_tainted() && (fault.has_tainted_another() || fault.diagnosis.healable)
+        });
         "the run ended before it was tried again".clone_into(&mut entry.outcome);
         let index = *self.open.entry(fault.key()).or_insert(self.entries.len());
         match self.entries.get_mut(index) {
@@ -123,9 +136,14 @@ impl Summary {
         self.entries.get_mut(index)
     }
 
+    fn import_command(&self, fault: &Fault, id: &str) -> String {
+        let address = fault.address.as_deref().map_or("ADDRESS".into(), quote);
+        format!("{} import {address} {}", self.engine, quote(id))
+    }
+
     fn advice(&self, fault: &Fault) -> Option<String> {
         let address = fault.address.as_deref().map_or("ADDRESS".into(), quote);
-        if fault.is_tainted() && fault.diagnosis.kind == Kind::AlreadyExists {
+        if fault.has_tainted_another() {
             Some(format!(
                 "State now holds what had the name, as tainted, so the next apply would destroy it. If it is not yours, first run: {} state rm {address}",
                 self.engine
@@ -210,8 +228,7 @@ impl Summary {
         pending: &[String],
         import_id: Option<&str>,
     ) {
-        let address = quote(fault.address.as_deref().unwrap_or_default());
-        let import = import_id.map(|id| format!("{} import {address} {}", self.engine, quote(id)));
+        let import = import_id.map(|id| self.import_command(fault, id));
         if let Some(entry) = self.entry(fault) {
             if status == FaultStatus::Unverified && fault.op == Op::Create && !fault.is_tainted() {
                 // The usual remedy is to try again, which could make a second.
@@ -224,7 +241,7 @@ impl Summary {
             if import.is_some() {
                 entry.next = Some(
                     match status {
-                        FaultStatus::Failed => "It is not in state. If it is yours, import it.",
+                        FaultStatus::Failed => IMPORT_IF_YOURS,
                         _ => "It is not in state. Import it once it is healthy.",
                     }
                     .to_owned(),

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 #[cfg(unix)]
 pub use unix::Middleware;
-use unstick_apply::approval::PlannedCreate;
+use unstick_apply::approval::PlanOutline;
 use unstick_core::Rules;
 use unstick_core::config::Config;
 #[cfg(not(unix))]
@@ -32,5 +32,5 @@ pub struct MiddlewareSetup {
     pub console: Arc<Console>,
 }
 
-/// Lists what the plan that is being applied creates, if that can be known.
-pub type CreatesReader = Box<dyn FnOnce() -> Option<Arc<Vec<PlannedCreate>>> + Send>;
+/// Reads the plan that is being applied, if that can be known.
+pub type OutlineReader = Box<dyn FnOnce() -> Option<Arc<PlanOutline>> + Send>;

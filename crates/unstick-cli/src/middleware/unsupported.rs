@@ -5,7 +5,7 @@ use std::sync::Arc;
 use unstick_apply::provider::{Incident, Recovered, Scheduler};
 use unstick_apply::unverified::Note;
 
-use super::{CreatesReader, MiddlewareSetup};
+use super::{MiddlewareSetup, OutlineReader};
 
 /// Cannot be started on this platform.
 pub enum Middleware {}
@@ -19,7 +19,7 @@ impl Middleware {
         match *self {}
     }
 
-    pub fn begin_run(&self, _: CreatesReader, _: &[String], _: bool) {}
+    pub fn begin_run(&self, _: OutlineReader, _: &[String], _: bool) {}
 
     pub fn reattach(&self) -> Option<String> {
         match *self {}

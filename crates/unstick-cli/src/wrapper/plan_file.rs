@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use sha2::{Digest, Sha256};
-use unstick_apply::approval::{Basis, PlanHeader, PlannedCreate};
+use unstick_apply::approval::{Basis, PlanHeader, PlanOutline};
 use unstick_apply::engine::Sources;
 use zip::ZipArchive;
 
@@ -56,8 +56,8 @@ impl PlanArchive {
             .context("it is in a format that unstick does not know")
     }
 
-    pub fn creates(&mut self) -> Option<Vec<PlannedCreate>> {
-        PlannedCreate::all_in(&self.read("tfplan").ok()?)
+    pub fn outline(&mut self) -> Option<PlanOutline> {
+        PlanOutline::decode(&self.read("tfplan").ok()?)
     }
 
     /// The state that the plan starts from, with the data sources that it has read.

@@ -26,7 +26,7 @@ use super::{notes, question, secrets};
 use crate::console::{Console, Stream, printable};
 use crate::engine::Engine;
 use crate::mask::Mask;
-use crate::middleware::{self, CreatesReader, Middleware};
+use crate::middleware::{self, Middleware, OutlineReader};
 use crate::process::{GLANCE, Output, Script, Signals};
 use unstick_fs::LoadedConfig;
 
@@ -263,7 +263,7 @@ impl<'a> Session<'a> {
                 self.drain(&command, environment, limit)?
             }
             RunStep::Sleep(title, pause) => {
-                runner.console.pause(0, &title, &pause);
+                runner.console.pause(0, &title, &pause, None);
                 runner.signals.sleep(pause.seconds);
                 RunEvent::Done
             }
@@ -356,10 +356,10 @@ fn engine_version(plan: &Path) -> Option<String> {
     )
 }
 
-fn plan_reader(plan: Option<PathBuf>, destroys: bool) -> CreatesReader {
+fn plan_reader(plan: Option<PathBuf>, destroys: bool) -> OutlineReader {
     Box::new(
         move || match plan.and_then(|it| PlanArchive::open(&it).ok()) {
-            Some(mut plan) => plan.creates().map(Arc::new),
+            Some(mut plan) => plan.outline().map(Arc::new),
             None => destroys.then(Arc::default),
         },
     )

@@ -15,7 +15,7 @@ use crate::diagnose::pack::index::Index;
 use crate::diagnose::pack::schema::{AbsenceSigns, PackDef};
 use crate::diagnose::{self, Rule};
 use crate::lifecycle::{Resource, Shape, Shapes, Tables};
-use crate::resource_type::TypeFacts;
+use crate::resource_type::{RequestLog, TypeFacts};
 use crate::type_table::TypeTable;
 use crate::{Diagnosis, Failure, Op, toml_file};
 
@@ -89,6 +89,16 @@ impl Rules {
     /// The facts of every listed type and family, sorted by name. Each has just one name.
     pub fn all_type_facts(&self) -> impl Iterator<Item = &TypeFacts> {
         self.types().all()
+    }
+
+    /// How the provider with this source address logs its requests. That of `google-beta` is `google`'s.
+    pub fn request_log(&self, source: &str) -> Arc<RequestLog> {
+        let name = source
+            .rsplit('/')
+            .next()
+            .and_then(|it| it.split('-').next());
+        let family = self.type_facts(&format!("{}_", name.unwrap_or_default()));
+        family.requests.clone().unwrap_or_default()
     }
 
     fn types(&self) -> &TypeTable {

@@ -7,7 +7,8 @@ use unstick_plugin::{Object, Rewrite};
 use super::{Failures, InFlight, Moment};
 use crate::provider::attempt::Attempt;
 use crate::provider::delete_guard::DeleteGuard;
-use crate::provider::incident::Ending;
+use crate::provider::evidence::Fate;
+use crate::provider::incident::{Ending, Leftover};
 use crate::provider::{CallStep, Incident};
 
 impl InFlight {
@@ -28,6 +29,7 @@ impl InFlight {
             last: Attempt::of_withheld(diagnosis),
             in_doubt,
             lost: None,
+            leftover: Leftover::Unknown,
             guard: DeleteGuard::default(),
         }));
     }
@@ -77,6 +79,7 @@ impl InFlight {
             mut last,
             in_doubt,
             lost,
+            leftover,
             ..
         }) = failures.map(|it| *it)
         else {
@@ -91,7 +94,16 @@ impl InFlight {
         let prior = self.target.call.prior();
         let has_same_id = last.object.as_ref().map(Object::id) == prior.as_ref().map(Object::id);
         let rewrite = match op {
+            // With no error beside it, the engine would take it for a success.
+            Op::Create if last.has_vanished() && !healed => {
+                last.object = None;
+                None
+            }
+            Op::Create if matches!(leftover, Leftover::Recorded) => {
+                Some(Rewrite::Made(last.object.clone()))
+            }
             _ if healed => (ending == Ending::FoundGone).then_some(Rewrite::Deleted),
+            Op::Create if last.fate() == Some(Fate::Refused) => Some(Rewrite::Made(None)),
             Op::Create => Some(Rewrite::NoBlankIdentity),
             Op::Update if last.diagnosis.effect == Effect::Refused && has_same_id => {
                 last.object = prior;
@@ -114,6 +126,11 @@ impl InFlight {
             }),
             last,
             lost,
+            leftover,
+            address: at
+                .scheduler
+                .address_of(&self.target.call)
+                .map(str::to_owned),
         };
         CallStep::Finish(rewrite, Some(Box::new(incident)))
     }

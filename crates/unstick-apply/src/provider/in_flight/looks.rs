@@ -1,7 +1,7 @@
 //! The looks at a call's resource, and what follows from each.
 
 use unstick_core::operation::{Event, Observation, Stop};
-use unstick_core::{Diagnosis, Kind, Op};
+use unstick_core::{Kind, Op};
 use unstick_plugin::Object;
 use unstick_plugin::identity::{self, Identity};
 
@@ -18,8 +18,12 @@ const UNREADABLE: &str = "the resource could not be read, so the call was not se
 pub(super) enum Purpose {
     /// Is the name free, just before a create?
     NameBefore,
-    /// Is it taken, just after a create got no answer?
+    /// Is it taken, just after a create has failed?
     NameAfter,
+    /// The same, a little later.
+    Lagging,
+    /// What does the cloud have of what a failed create made?
+    Recording,
     /// Did a create that is in doubt make anything?
     Made,
     /// What are the resource's values and state?
@@ -70,6 +74,8 @@ impl InFlight {
                 let limit = match purpose {
                     Purpose::NameBefore
                     | Purpose::NameAfter
+                    | Purpose::Lagging
+                    | Purpose::Recording
                     | Purpose::Made
                     | Purpose::IdentitySincePlan => LOOK,
                     _ => self.time_left(at.now),
@@ -88,7 +94,9 @@ impl InFlight {
         match (purpose, finding) {
             (Purpose::NameBefore, finding) => self.send(at, matches!(finding, ProbeResult::Absent)),
             (Purpose::IdentitySincePlan, finding) => self.on_look_since_plan(at, &finding),
-            (Purpose::NameAfter, finding) => self.on_look_after(at, &finding),
+            (Purpose::NameAfter | Purpose::Lagging, finding) => self.on_look_after(at, finding),
+            (Purpose::Recording, finding) => self.on_recorded(at, finding),
+            (Purpose::Made, ProbeResult::Present(found)) => self.on_found(at, &found),
             (Purpose::Made, ProbeResult::Absent) => {
                 self.forget_lost_request();
                 self.operate(at, Event::Absent)
@@ -98,14 +106,13 @@ impl InFlight {
             {
                 self.give_up_reading(at, it.kind)
             }
-            // Whose it is, and whether it is ready, is for the loop between runs.
             (Purpose::Made, _) => self.finish(at, Ending::Failed, None),
             (Purpose::Dependents, ProbeResult::Dependents(dependents)) => {
                 self.operate(at, Event::Dependents { dependents })
             }
-            (Purpose::Dependents, _) => self.operate(at, Diagnosis::of(Kind::Unknown).into()),
-            (_, ProbeResult::Present(object, seen)) => {
-                self.on_read(at, purpose, Some((object, seen)))
+            (Purpose::Dependents, _) => self.operate(at, Event::ListingFailed),
+            (_, ProbeResult::Present(found)) => {
+                self.on_read(at, purpose, Some((found.object, found.seen)))
             }
             (_, ProbeResult::Absent) => self.on_read(at, purpose, None),
             (Purpose::StateIfKnown, _) => self.operate(at, Event::Seen(Observation::default())),
@@ -128,8 +135,8 @@ impl InFlight {
         let in_doubt = earlier.iter().any(Attempt::is_in_doubt);
         let may_change = has_states(at.rules, call.type_name()) && !in_doubt;
         let why = match finding {
-            ProbeResult::Present(fresh, _) => {
-                match identity::compare(&self.target.prior(), &fresh.values()) {
+            ProbeResult::Present(fresh) => {
+                match identity::compare(&self.target.prior(), &fresh.object.values()) {
                     Identity::Same | Identity::Alike => return self.send(at, false),
                     Identity::Changed if may_change => return self.send(at, false),
                     _ => {
@@ -144,27 +151,6 @@ impl InFlight {
             self.withhold(at, last.diagnosis.clone(), in_doubt);
         }
         self.stop(at, Stop::NoEvidence, why)
-    }
-
-    fn on_look_after(&mut self, at: &mut Moment, finding: &ProbeResult) -> CallStep {
-        let lost = self.failures.as_mut().and_then(|it| it.lost.as_mut());
-        match (finding, lost) {
-            // Some providers answer only once the resource is at rest.
-            (ProbeResult::Present(..) | ProbeResult::TimedOut, Some(lost)) => {
-                lost.appeared = true;
-                return self.finish(at, Ending::Failed, None);
-            }
-            (ProbeResult::Absent, _) => self.forget_lost_request(),
-            _ => {}
-        }
-        self.report_failure(at)
-    }
-
-    /// The name was free after the request, so whatever takes it later may be anybody's.
-    fn forget_lost_request(&mut self) {
-        if let Some(failures) = &mut self.failures {
-            failures.lost = None;
-        }
     }
 
     fn on_read(

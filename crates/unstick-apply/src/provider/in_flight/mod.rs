@@ -1,31 +1,31 @@
 //! Takes one of the engine's calls to its end, before the engine sees it fail.
 
 mod ending;
+mod leftovers;
 mod looks;
+mod oversight;
 mod retries;
 
 use looks::Purpose;
+use oversight::Oversight;
 use unstick_core::operation::{Event, Operation, Stop};
 use unstick_core::{Diagnosis, Kind, Op, Rules};
 use unstick_plugin::{Method, identity};
 
 use super::attempt::Attempt;
 use super::delete_guard::{Clearance, DeleteGuard};
-use super::incident::{Ending, LostRequest};
+use super::incident::{Ending, Leftover, LostRequest};
 use super::probe::{Aim, Probe};
 use super::{CallEvent, CallStep, Scheduler, Target};
 
 /// Seconds that a look for a name may delay a create, or the news of its failure. Any other
 /// question gets as long, even at the deadline.
 pub(super) const LOOK: f64 = 10.0;
-/// Seconds within which a create that fails is taken to have been a single exchange.
-const BRIEF: f64 = 5.0;
 
 /// What the driver is doing.
 enum CallStage {
     HoldingBack,
     Probing(Box<Probe>, Purpose),
-    ReadingPlan,
     Sending {
         since: f64,
         name_was_free: bool,
@@ -42,6 +42,7 @@ struct Failures {
     /// Whether any attempt may have taken effect.
     in_doubt: bool,
     lost: Option<LostRequest>,
+    leftover: Leftover,
     guard: DeleteGuard,
 }
 
@@ -63,6 +64,8 @@ pub struct InFlight {
     sends: u32,
     stage: CallStage,
     failures: Option<Box<Failures>>,
+    /// There is none until the provider has been at work for a while.
+    oversight: Option<Box<Oversight>>,
 }
 
 impl InFlight {
@@ -79,9 +82,12 @@ impl InFlight {
             sends: 0,
             stage: CallStage::HoldingBack,
             failures: None,
+            oversight: None,
         };
-        if call.target.op() == Op::Delete {
-            scheduler.note_delete(call.number, &call.target.call);
+        match call.target.op() {
+            Op::Delete => scheduler.note_delete(call.number, &call.target.call),
+            Op::Update => scheduler.note_update(&call.target.call),
+            _ => {}
         }
         let step = call.take_turn(&mut Moment {
             rules,
@@ -105,7 +111,8 @@ impl InFlight {
     pub fn is_waiting(&self) -> bool {
         match self.stage {
             CallStage::HoldingBack => true,
-            CallStage::Probing(_, Purpose::NameAfter) => false,
+            CallStage::Probing(_, Purpose::NameAfter | Purpose::Recording)
+            | CallStage::Sending { .. } => false,
             _ => self.failures.is_some(),
         }
     }
@@ -145,14 +152,14 @@ impl InFlight {
                     since,
                     name_was_free,
                 },
-                CallEvent::Replied(reply, sightings),
+                CallEvent::Replied(reply, ledger),
             ) => {
                 let is_empty = reply.errors.is_empty() && reply.object.is_none();
                 if is_empty && self.target.call.method == Method::Read {
                     at.scheduler.note_gone(&self.target.call);
                 }
-                match Attempt::of_reply(rules, &self.target, reply, &sightings) {
-                    Some(attempt) => self.on_failure(at, attempt, name_was_free.then_some(since)),
+                match Attempt::of_reply(rules, &self.target, reply, &ledger) {
+                    Some(attempt) => self.on_failure(at, attempt, since, name_was_free),
                     None => self.on_success(at),
                 }
             }
@@ -162,7 +169,7 @@ impl InFlight {
                     name_was_free,
                 },
                 CallEvent::Crashed,
-            ) => self.on_failure(at, Attempt::of_crash(), name_was_free.then_some(since)),
+            ) => self.on_failure(at, Attempt::of_crash(), since, name_was_free),
             (CallStage::Sending { .. }, CallEvent::Unreadable) => {
                 if let Some(failures) = &mut self.failures {
                     failures.in_doubt = true;
@@ -176,21 +183,14 @@ impl InFlight {
             (CallStage::Probing(probe, purpose), CallEvent::Slept) => {
                 self.probe(at, *probe, purpose)
             }
-            (CallStage::ReadingPlan, CallEvent::PlanRead(creates)) => {
-                let (call, creates) = (&self.target.call, creates.as_deref().map(Vec::as_slice));
-                if let Some(failures) = &mut self.failures {
-                    failures
-                        .guard
-                        .note_plan(call.type_name(), &self.target.prior(), creates);
-                }
-                self.prepare(at)
+            (stage @ CallStage::Sending { .. }, event) => {
+                self.stage = stage;
+                self.oversee(at, event)
             }
             (CallStage::Waiting, CallEvent::Slept | CallEvent::Drained(true)) => {
                 self.operate(at, Event::Ok)
             }
-            (CallStage::Waiting, CallEvent::Drained(false)) => {
-                self.operate(at, Diagnosis::of(Kind::Unknown).into())
-            }
+            (CallStage::Waiting, CallEvent::Drained(false)) => self.operate(at, Event::DrainFailed),
             (_, CallEvent::TimeToSave) => self.give_way(at),
             _ => self.finish(at, Ending::Failed, None),
         }
@@ -251,18 +251,16 @@ impl InFlight {
             return self.send(at, false);
         };
         let has_states = super::has_states(at.rules, call.type_name());
+        let (approved, plan) = (prior.values(), at.scheduler.plan());
+        let is_reused = || plan.is_none_or(|it| it.may_take_name(call.type_name(), &approved));
         match failures
             .guard
-            .clearance(&prior.values(), in_doubt, has_states)
+            .clearance(&approved, in_doubt, has_states, is_reused)
         {
             Clearance::Send => self.send(at, false),
             Clearance::Gone => self.finish(at, Ending::FoundGone, self.outcome_so_far(at.now)),
             Clearance::NeedsRead => {
                 self.probe(at, Probe::patient(Aim::Read(prior)), Purpose::Identity)
-            }
-            Clearance::NeedsPlan => {
-                self.stage = CallStage::ReadingPlan;
-                CallStep::ReadPlan
             }
             Clearance::Refused(why) => self.stop(at, Stop::NoEvidence, why),
         }
@@ -281,29 +279,50 @@ impl InFlight {
     }
 
     fn on_success(&mut self, at: &mut Moment) -> CallStep {
+        let op = self.target.op();
+        if matches!(op, Op::Create | Op::Update) {
+            at.scheduler
+                .grants()
+                .0
+                .note(at.rules, &self.target.call, at.now);
+        }
         if self.failures.is_some() {
             return self.operate(at, Event::Ok);
         }
-        let op = self.target.op();
         at.scheduler
             .end(self.number, op, true, op == Op::Create, at.now);
         CallStep::Finish(None, None)
     }
 
-    /// `free_at` is when the attempt was sent, if a look had just found the name free.
-    fn on_failure(&mut self, at: &mut Moment, last: Attempt, free_at: Option<f64>) -> CallStep {
+    /// `name_was_free` says that a look had found it so, just before the attempt was sent.
+    fn on_failure(
+        &mut self,
+        at: &mut Moment,
+        mut last: Attempt,
+        sent_at: f64,
+        name_was_free: bool,
+    ) -> CallStep {
         at.scheduler.note_failure(self.number, at.now);
         let op = self.target.op();
+        if !self
+            .target
+            .settings
+            .patience
+            .contains_key(&Kind::Propagation)
+            || last.diagnosis.kind == Kind::Denied
+        {
+            let (grants, plan) = at.scheduler.grants();
+            grants.judge(
+                at.rules,
+                &self.target.call,
+                &last.errors.concat(),
+                &mut last.diagnosis,
+                plan,
+                at.now,
+            );
+        }
         let made = op == Op::Create && last.object.is_some();
-        let is_lost = |sent_at: &f64| {
-            let is_brief = last.diagnosis.kind == Kind::Transient && at.now - sent_at <= BRIEF;
-            !made && last.is_in_doubt() && (last.is_unanswered() || is_brief)
-        };
-        let lost = free_at.filter(is_lost).map(|sent_at| LostRequest {
-            sent_at,
-            failed_at: at.now,
-            appeared: false,
-        });
+        let lost = self.note_lost_create(at, &last, sent_at, name_was_free);
         let (operation, in_doubt, guard) = match self.failures.take() {
             Some(earlier) => (earlier.operation, earlier.in_doubt, earlier.guard),
             None => {
@@ -320,11 +339,11 @@ impl InFlight {
             last,
             operation,
             lost,
+            leftover: Leftover::Unknown,
             guard,
         }));
-        if lost.is_some() {
-            let aim = Aim::Find(self.target.call.planned());
-            return self.probe(at, Probe::once(aim), Purpose::NameAfter);
+        if op == Op::Create {
+            return self.find_leftover(at);
         }
         self.report_failure(at)
     }

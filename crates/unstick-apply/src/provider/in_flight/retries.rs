@@ -27,7 +27,9 @@ impl InFlight {
         let (op, facts) = (call.op(), self.target.facts(rules));
         let has_name = || {
             let may_get_one = !facts.import.is_empty() && !facts.provider_settings.is_empty();
-            may_get_one || self.target.import_id(rules, &call.planned()).is_some()
+            may_get_one
+                || self.target.has_address()
+                || self.target.import_id(rules, &call.planned()).is_some()
         };
         // A resend after a doubt always follows a look, and the look ends it if there is no name.
         let unique_name = op == Op::Create && first.healable && has_name();
@@ -90,6 +92,7 @@ impl InFlight {
                 self.probe(at, Probe::once(aim), Purpose::Dependents)
             }
             Step::Drain { blockers } => match self.target.settings.drain.clone() {
+                Some(_) if is_managed(at, &blockers) => self.operate(at, Event::Ok),
                 // A drain cannot be cut short, so what has been made is saved first.
                 Some(_) if at.scheduler.has_unsaved() => self.give_way(at),
                 Some(command) => CallStep::Drain(command, blockers, self.time_left(at.now)),
@@ -164,8 +167,15 @@ impl InFlight {
             )
         } else {
             pause.seconds = pause.seconds.min(pause.limit - pause.waited);
-            return CallStep::Sleep(pause);
+            let last = self.failures.as_ref().filter(|_| pause.kind.is_some());
+            return CallStep::Sleep(pause, last.and_then(|it| it.last.complaint()));
         };
         self.stop(at, Stop::Deadline, &why)
     }
+}
+
+/// Whether state has one of the `blockers`. It is then the plan's to remove, and not a drain's.
+pub(super) fn is_managed(at: &Moment, blockers: &[String]) -> bool {
+    let plan = at.scheduler.plan();
+    plan.is_some_and(|plan| blockers.iter().any(|it| plan.manages(it)))
 }

@@ -1,21 +1,28 @@
 //! Drives [`InFlight`] for one of the engine's calls.
 
 use std::hash::{BuildHasher, RandomState};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::Response;
 use tokio::time::{sleep, timeout};
 use unstick_apply::provider::{Answer, CallEvent, CallStep, InFlight, Incident, Question, Target};
-use unstick_plugin::{Call, Reply, Rewrite};
+use unstick_plugin::ledger::{Ledger, Signature};
+use unstick_plugin::{Call, Method, Reply, Rewrite};
 
 use super::connection::Connection;
 use super::grpc::{Body, Code, Unary};
 use super::lock;
+use super::log::OpenLedger;
 use super::panic_guard::Latest;
 use super::provider::Provider;
 use super::questions::Inquiry;
 use super::waiter::{Cut, Waiter, seconds};
 use crate::process::Output;
+
+/// How often the ledger of a change that is taking long is looked at.
+const GLANCE: Duration = Duration::from_secs(2);
 
 /// The response for the engine; `None` if the provider is dead.
 pub async fn drive(
@@ -26,12 +33,14 @@ pub async fn drive(
 ) -> Option<Response<Body>> {
     let (shared, plugin) = (&*connection.shared, &*connection.plugin);
     let rules = &shared.host.setup.rules;
-    let target = Target {
-        call: call.clone(),
-        provider: connection.settings(),
-        settings: shared.host.setup.config.settings(Some(call.type_name())),
-        seed: RandomState::new().hash_one(()) as u32,
-    };
+    let settings = shared.host.setup.config.settings(Some(call.type_name()));
+    let seed = RandomState::new().hash_one(()) as u32;
+    let mut target = Target::new(call.clone(), connection.settings(), settings, seed);
+    let secrets = plugin
+        .schema
+        .get()
+        .map(|it| it.generated_secrets(call.type_name()));
+    target.generated_secrets = secrets.unwrap_or_default().to_vec();
     let (mut machine, mut step) =
         shared.schedule(|scheduler, now| InFlight::start(rules, scheduler, now, target));
     let mut driver = Driver {
@@ -52,6 +61,8 @@ pub async fn drive(
         latest,
         spare: None,
         was_sent: false,
+        sending: None,
+        is_named: false,
     };
     loop {
         driver.waiter.gives_way = machine.is_waiting();
@@ -75,6 +86,15 @@ struct Driver<'a> {
     /// Answers questions once the call's own provider has died.
     spare: Option<Arc<Provider>>,
     was_sent: bool,
+    sending: Option<Sending<'a>>,
+    is_named: bool,
+}
+
+/// A call that the provider is at work on. To drop it is to cancel it.
+struct Sending<'a> {
+    response: Pin<Box<dyn Future<Output = Option<Unary>> + Send + 'a>>,
+    /// Only a change has one.
+    ledger: Option<OpenLedger>,
 }
 
 impl Driver<'_> {
@@ -85,8 +105,15 @@ impl Driver<'_> {
             CallStep::Ask(question, limit) => {
                 CallEvent::Answered(Box::pin(self.ask(question, limit)).await?)
             }
-            CallStep::ReadPlan => CallEvent::PlanRead((*lock(&shared.creates)).clone()),
+            CallStep::Await(wait) => {
+                match wait {
+                    Some((pause, cause)) => waiter.announce(&pause, cause.as_deref()),
+                    None => shared.host.setup.console.end_wait(waiter.key),
+                }
+                self.await_reply(target).await
+            }
             CallStep::Drain(command, blockers, limit) => {
+                let _turn = waiter.wait(shared.drain.lock()).await?;
                 shared.host.setup.console.busy(
                     waiter.key,
                     &waiter.title,
@@ -100,7 +127,10 @@ impl Driver<'_> {
                 let ending = self.waiter.wait(timeout(seconds(limit), draining)).await?;
                 CallEvent::Drained(matches!(ending, Ok(Some(_))))
             }
-            CallStep::Sleep(pause) => waiter.sleep(&pause).await.map(|()| CallEvent::Slept)?,
+            CallStep::Sleep(pause, cause) => waiter
+                .sleep(&pause, cause.as_deref())
+                .await
+                .map(|()| CallEvent::Slept)?,
             CallStep::HoldBack(time) => waiter
                 .wait(sleep(seconds(time)))
                 .await
@@ -110,37 +140,62 @@ impl Driver<'_> {
     }
 
     async fn send(&mut self, target: &Target) -> Result<CallEvent, Cut> {
-        let Inquiry {
-            shared,
-            provider,
-            call,
-            ..
-        } = self.inquiry;
+        let Inquiry { provider, call, .. } = self.inquiry;
         if std::mem::replace(&mut self.was_sent, true) {
             // Another call may have crashed the provider, and then this one's last error is the truth.
             provider.is_alive().then_some(()).ok_or(Cut::Interrupted)?;
             self.waiter.wait(async {}).await?;
         }
-        let position = provider.log.position();
-        let Some(response) = self.latest.record(provider.send(call)).await else {
+        let ledger = match call.method {
+            Method::Apply => Some(provider.log.open(call, Signature::of(call)).await),
+            _ => None,
+        };
+        let response = Box::pin(self.latest.record(provider.send(call)));
+        self.sending = Some(Sending { response, ledger });
+        Ok(self.await_reply(target).await)
+    }
+
+    async fn await_reply(&mut self, target: &Target) -> CallEvent {
+        let Inquiry { shared, call, .. } = self.inquiry;
+        let Some(mut sending) = self.sending.take() else {
+            return CallEvent::Unreadable;
+        };
+        let response = match &sending.ledger {
+            Some(ledger) => match timeout(GLANCE, &mut sending.response).await {
+                Ok(response) => response,
+                Err(_) => {
+                    let ledger = ledger.read().await;
+                    if ledger.has_error() {
+                        self.note_failure(target, None);
+                    }
+                    self.sending = Some(sending);
+                    return CallEvent::StillWorking(ledger);
+                }
+            },
+            None => (&mut sending.response).await,
+        };
+        let Some(response) = response else {
             self.note_failure(target, None);
-            return Ok(CallEvent::Crashed);
+            return CallEvent::Crashed;
         };
         let Some(reply) = response.message().and_then(|it| Reply::decode(call, it)) else {
-            return Ok(CallEvent::Unreadable);
+            return CallEvent::Unreadable;
         };
-        if !reply.errors.is_empty() {
-            self.note_failure(target, Some(&reply));
-            return Ok(CallEvent::Replied(
-                reply,
-                self.inquiry.sightings_since(position).await,
-            ));
-        }
         if let Some(object) = &reply.object {
             self.connection.note_secrets(call, || object.values());
+        }
+        if reply.has_failed(call) {
+            self.note_failure(target, Some(&reply));
+            let ledger = match &sending.ledger {
+                Some(ledger) => ledger.read().await,
+                None => Ledger::default(),
+            };
+            return CallEvent::Replied(reply, ledger);
+        }
+        if let Some(object) = &reply.object {
             lock(&shared.watches).note(call, object, || (self.connection.origin(), target.clone()));
         }
-        Ok(CallEvent::Replied(reply, Vec::new()))
+        CallEvent::Replied(reply, Ledger::default())
     }
 
     /// From now on the call may be spoken of, so it needs a name, and its secrets must be known.
@@ -151,10 +206,16 @@ impl Driver<'_> {
             call,
             ..
         } = self.inquiry;
+        if std::mem::replace(&mut self.is_named, true) {
+            return;
+        }
+        shared.read_plan();
         let object = call.prior().or_else(|| reply?.object.clone());
-        let subject = plugin.subject(call, object.and_then(|it| it.id()).as_deref());
+        let address = shared.schedule(|scheduler, _| scheduler.address_of(call).map(str::to_owned));
+        let subject = address
+            .unwrap_or_else(|| plugin.subject(call, object.and_then(|it| it.id()).as_deref()));
         self.waiter.title = format!("{} {subject}", call.op());
-        for values in [target.prior(), call.planned()] {
+        for values in [target.prior(), call.planned(), call.config()] {
             self.connection.note_secrets(call, || values.clone());
             shared
                 .host
@@ -199,7 +260,10 @@ impl Driver<'_> {
         if !self.was_sent {
             return Some(Code::Cancelled.response());
         }
-        let response = self.latest.last()?;
+        let response = match self.sending {
+            Some(_) => Unary::of(&[]),
+            None => self.latest.last()?,
+        };
         let rewritten = rewrite.and_then(|it| it.apply(call, response.message()?));
         Some(
             rewritten

@@ -1,16 +1,16 @@
-//! A provider's standard error: states to be seen, a crash's trace, and lines for `TF_LOG`.
+//! A provider's standard error: requests and states to be seen, a crash's trace, and lines for `TF_LOG`.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
-use tokio::sync::oneshot;
-use unstick_plugin::{LogLevel, LogLine, Sighting};
+use tokio::sync::{OwnedMutexGuard, oneshot};
+use unstick_core::resource_type::RequestLog;
+use unstick_plugin::ledger::{Ledger, Ledgers, Signature};
+use unstick_plugin::{Call, LogLine, Sighting};
 
 use super::lock;
+use super::log_sink::LogSink;
 use super::panic_guard::unless_it_panics;
 
 /// Sent down the provider's own pipe: once it is read, so is everything logged before it.
@@ -21,8 +21,10 @@ const SIGHTINGS: usize = 1024;
 /// As many as Terraform shows.
 const TRACE_LINES: usize = 100;
 
-#[derive(Default)]
 struct LogState {
+    ledgers: Ledgers,
+    /// The call whose id is yet to be logged, with its turn to be sent.
+    awaited: Option<(u64, OwnedMutexGuard<()>)>,
     /// The forms of the lines that give a state.
     patterns: Vec<String>,
     sightings: VecDeque<Sighting>,
@@ -36,18 +38,29 @@ struct LogState {
 pub struct Log {
     program: String,
     pipe: PipeWriter,
+    /// Held from the sending of a call until the provider has logged its id.
+    turn: Arc<tokio::sync::Mutex<()>>,
     seen: Arc<Mutex<LogState>>,
 }
 
 impl Log {
     /// The log of `program`, and the pipe to give it.
-    pub fn start(program: String, patterns: Vec<String>) -> io::Result<(Self, PipeWriter)> {
+    pub fn start(
+        program: String,
+        patterns: Vec<String>,
+        format: Arc<RequestLog>,
+    ) -> io::Result<(Self, PipeWriter)> {
         let (reader, pipe) = io::pipe()?;
         let sink = LogSink::from_environment(&program);
         let seen = Arc::new(Mutex::new(LogState {
             sink,
             patterns,
-            ..LogState::default()
+            ledgers: Ledgers::new(format),
+            awaited: None,
+            sightings: VecDeque::new(),
+            count: 0,
+            trace: Vec::new(),
+            marks: VecDeque::new(),
         }));
         let shared = seen.clone();
         std::thread::Builder::new().spawn(move || read(reader, &shared))?;
@@ -56,6 +69,7 @@ impl Log {
             Self {
                 program,
                 pipe,
+                turn: Arc::default(),
                 seen,
             },
             theirs,
@@ -68,17 +82,17 @@ impl Log {
         }
     }
 
-    /// Where the log has got to, for [`Log::sightings_since`].
-    pub fn position(&self) -> usize {
-        lock(&self.seen).count
-    }
-
-    /// The states logged from `position` up to now.
-    pub async fn sightings_since(&self, position: usize) -> Vec<Sighting> {
-        self.catch_up().await;
-        let seen = lock(&self.seen);
-        let older = seen.sightings.len().saturating_sub(seen.count - position);
-        seen.sightings.iter().skip(older).cloned().collect()
+    /// Opens the ledger of a call that is about to be sent.
+    pub async fn open(self: &Arc<Self>, call: &Call, signature: Signature) -> OpenLedger {
+        let turn = self.turn.clone().lock_owned().await;
+        let mut seen = lock(&self.seen);
+        let number = seen.ledgers.open(call.method, call.type_name(), signature);
+        seen.awaited = seen.ledgers.awaits_id(number).then_some((number, turn));
+        OpenLedger {
+            log: self.clone(),
+            number,
+            sightings: seen.count,
+        }
     }
 
     /// Shows the trace of a crash, which Terraform would have shown had it owned the pipe.
@@ -103,6 +117,42 @@ impl Log {
         if let Ok(Ok(())) = tokio::task::spawn_blocking(move || pipe.write_all(MARK)).await {
             let _ = wait.await;
         }
+    }
+}
+
+/// The ledger of one call. It is closed once this is dropped and the log has been read that far.
+pub struct OpenLedger {
+    log: Arc<Log>,
+    number: u64,
+    /// How many sightings came before the call.
+    sightings: usize,
+}
+
+impl OpenLedger {
+    /// All that has been logged of the call up to now.
+    pub async fn read(&self) -> Ledger {
+        self.log.catch_up().await;
+        let mut seen = lock(&self.log.seen);
+        let older = seen
+            .sightings
+            .len()
+            .saturating_sub(seen.count - self.sightings);
+        Ledger {
+            sightings: seen.sightings.iter().skip(older).cloned().collect(),
+            ..seen.ledgers.peek(self.number)
+        }
+    }
+}
+
+impl Drop for OpenLedger {
+    fn drop(&mut self) {
+        let (log, number) = (self.log.clone(), self.number);
+        tokio::spawn(async move {
+            log.catch_up().await;
+            let mut seen = lock(&log.seen);
+            seen.awaited.take_if(|it| it.0 == number);
+            seen.ledgers.close(number);
+        });
     }
 }
 
@@ -131,13 +181,17 @@ fn read(pipe: PipeReader, seen: &Mutex<LogState>) {
         unless_it_panics(|| note(&mut lock(seen), text));
         line.clear();
     }
-    lock(seen).marks.clear();
+    let mut seen = lock(seen);
+    seen.marks.clear();
+    seen.awaited = None;
 }
 
 fn note(seen: &mut LogState, line: &str) {
     if let Some(sink) = &mut seen.sink {
         sink.write(&LogLine::parse(line));
     }
+    seen.ledgers.read(line);
+    seen.awaited.take_if(|it| !seen.ledgers.awaits_id(it.0));
     let in_trace = !seen.trace.is_empty() || LogLine::starts_crash(line);
     if in_trace && seen.trace.len() < TRACE_LINES && !line.starts_with("{\"@") {
         seen.trace.push(line.to_owned());
@@ -151,57 +205,6 @@ fn note(seen: &mut LogState, line: &str) {
     }
 }
 
-/// Where Terraform would have put the provider's log.
-struct LogSink {
-    program: String,
-    least: LogLevel,
-    json: bool,
-    out: Box<dyn Write + Send>,
-}
-
-impl LogSink {
-    fn from_environment(program: &str) -> Option<Self> {
-        let first = |names: [&str; 2]| {
-            names
-                .iter()
-                .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-        };
-        let least = LogLevel::shown_by(&first(["TF_LOG_PROVIDER", "TF_LOG"])?)?;
-        let open = |path| {
-            File::options()
-                .append(true)
-                .create(true)
-                .mode(0o600)
-                .open(path)
-                .ok()
-        };
-        Some(Self {
-            program: program.to_owned(),
-            least,
-            json: first(["TF_LOG", "TF_LOG_CORE"])
-                .is_some_and(|level| level.eq_ignore_ascii_case("json")),
-            out: match std::env::var_os("TF_LOG_PATH").and_then(open) {
-                Some(file) => Box::new(file),
-                None => Box::new(io::stderr()),
-            },
-        })
-    }
-
-    fn write(&mut self, line: &LogLine) {
-        if line.level >= self.least {
-            let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-            let format = if self.json {
-                LogLine::to_json
-            } else {
-                LogLine::to_text
-            };
-            let _ = self
-                .out
-                .write_all((format(line, &time, &self.program) + "\n").as_bytes());
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -211,17 +214,20 @@ mod tests {
         let (log, mut pipe) = Log::start(
             "p".to_owned(),
             Sighting::patterns(unstick_core::Rules::builtin()),
+            Arc::default(),
         )
         .unwrap();
+        let (log, null) = (Arc::new(log), serde_json::Value::Null);
+        let call = Call::of(unstick_plugin::Method::Read, "t", &null, &null);
         let line = "NodePool \"a\" has status \"RUNNING\" with message \"\".\n";
         let (start, rest) = line.split_at(20);
         for _ in 0..200 {
-            let position = log.position();
+            let ledger = log.open(&call, Signature::default()).await;
             pipe.write_all(format!("noise\n{start}").as_bytes())
                 .unwrap();
-            assert_eq!(log.sightings_since(position).await, []);
+            assert_eq!(ledger.read().await.sightings, []);
             pipe.write_all(rest.as_bytes()).unwrap();
-            assert_eq!(log.sightings_since(position).await.len(), 1);
+            assert_eq!(ledger.read().await.sightings.len(), 1);
         }
     }
 }

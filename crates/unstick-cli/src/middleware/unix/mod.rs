@@ -5,6 +5,7 @@ mod connection;
 mod grpc;
 mod host;
 mod log;
+mod log_sink;
 mod package;
 mod panic_guard;
 mod plugin;
@@ -31,7 +32,7 @@ use unstick_apply::unverified::Note;
 
 use self::plugin::Plugin;
 use self::shared::Shared;
-use super::{CreatesReader, MiddlewareSetup};
+use super::{MiddlewareSetup, OutlineReader};
 use crate::lock;
 
 /// One for the whole command: every run that is given [`Middleware::reattach`] goes through it.
@@ -117,8 +118,8 @@ impl Middleware {
 
     /// Gets ready for a run that is to `watch` these objects. If `another_follows`, the providers
     /// for that one are started meanwhile.
-    pub fn begin_run(&self, plan: CreatesReader, watch: &[String], another_follows: bool) {
-        *lock(&self.shared.creates) = LazyLock::new(plan);
+    pub fn begin_run(&self, plan: OutlineReader, watch: &[String], another_follows: bool) {
+        *lock(&self.shared.plan) = LazyLock::new(plan);
         watch
             .iter()
             .for_each(|key| lock(&self.shared.watches).add(key));
@@ -140,7 +141,11 @@ impl Middleware {
             let recovery = Recovery::of_incident(incident, self.shared.now());
             let title = (
                 incident.number,
-                format!("{} {}", incident.target.call.op(), incident.subject),
+                format!(
+                    "{} {}",
+                    incident.target.call.op(),
+                    incident.address.as_ref().unwrap_or(&incident.subject)
+                ),
             );
             Some(self.runtime.spawn(recoveries::drive(
                 self.shared.clone(),

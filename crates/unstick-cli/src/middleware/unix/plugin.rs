@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use bytes::Bytes;
+use unstick_core::resource_type::RequestLog;
 use unstick_hcl::Locked;
 use unstick_plugin::{Call, Method, Protocol, ProviderConfig, Schema};
 
@@ -24,6 +25,7 @@ pub struct Plugin {
     pub recovering: tokio::sync::Mutex<Vec<(Bytes, Weak<Provider>)>>,
     host: Arc<Host>,
     program: PathBuf,
+    format: Arc<RequestLog>,
     /// Answers what needs no configuration, for every connection, until one takes it to configure.
     common: tokio::sync::Mutex<Option<Arc<Provider>>>,
 }
@@ -35,8 +37,9 @@ impl Plugin {
         let program =
             tokio::task::spawn_blocking(move || package::verified_program(&data_dir, &locked))
                 .await??;
+        let format = host.setup.rules.request_log(&source);
         // Terraform must be told the protocol beforehand, and only a running provider says which.
-        let first = Provider::start(&host, &program).await?;
+        let first = Provider::start(&host, &program, &format).await?;
         let protocol = first.protocol;
         Ok(Self {
             source,
@@ -47,6 +50,7 @@ impl Plugin {
             recovering: tokio::sync::Mutex::default(),
             host,
             program,
+            format,
             common: tokio::sync::Mutex::new(Some(Arc::new(first))),
         })
     }
@@ -56,7 +60,7 @@ impl Plugin {
         let mut common = self.common.lock().await;
         let provider = match common.take().filter(|provider| provider.is_alive()) {
             Some(provider) => provider,
-            None => Arc::new(Provider::start(&self.host, &self.program).await?),
+            None => Arc::new(Provider::start(&self.host, &self.program, &self.format).await?),
         };
         Ok(common.insert(provider).clone())
     }
@@ -71,7 +75,9 @@ impl Plugin {
         let common = self.common.lock().await.take();
         match common.filter(|provider| provider.is_alive()) {
             Some(provider) => Ok(provider),
-            None => Ok(Arc::new(Provider::start(&self.host, &self.program).await?)),
+            None => Ok(Arc::new(
+                Provider::start(&self.host, &self.program, &self.format).await?,
+            )),
         }
     }
 

@@ -17,11 +17,13 @@ use tokio::net::UnixStream;
 use tokio::process::Command;
 use tokio::sync::{OnceCell, oneshot, watch};
 use tokio::time::timeout;
+use unstick_core::resource_type::RequestLog;
 use unstick_plugin::{Call, Handshake, LogLine, Method, Protocol, Sighting};
 
 use super::grpc::{self, Body, Unary};
 use super::host::Host;
 use super::log::Log;
+use super::log_sink::LogSink;
 use super::reaper::{EXIT_GRACE, Process};
 
 /// As long as Terraform allows.
@@ -40,15 +42,30 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub async fn start(host: &Host, program: &Path) -> anyhow::Result<Self> {
+    pub async fn start(
+        host: &Host,
+        program: &Path,
+        format: &Arc<RequestLog>,
+    ) -> anyhow::Result<Self> {
         let name = program
             .file_name()
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned();
-        let (log, stderr) = Log::start(name.clone(), Sighting::patterns(&host.setup.rules))?;
+        let (log, stderr) = Log::start(
+            name.clone(),
+            Sighting::patterns(&host.setup.rules),
+            format.clone(),
+        )?;
         let mut command = Command::new(program);
+        if !LogSink::is_asked_for() {
+            // These are megabytes of lines that nobody would read.
+            command.envs(
+                ["FRAMEWORK", "HELPER_SCHEMA", "MUX"].map(|it| (format!("TF_LOG_SDK_{it}"), "OFF")),
+            );
+        }
         command
+            .envs(&format.environment)
             .current_dir(&host.setup.dir)
             .envs(Handshake::ENVIRONMENT)
             .env("PLUGIN_UNIX_SOCKET_DIR", host.reaper.dir())

@@ -5,7 +5,8 @@ use std::io::Write;
 use serde_json::Value;
 use unstick_apply::provider::{Answer, Question};
 use unstick_core::config::Command;
-use unstick_plugin::{Call, Reply, Sighting};
+use unstick_plugin::ledger::Signature;
+use unstick_plugin::{Call, Reply};
 
 use super::Shared;
 use super::plugin::Plugin;
@@ -22,6 +23,13 @@ pub struct Inquiry<'a> {
 
 impl Inquiry<'_> {
     pub async fn ask(&self, question: Question) -> Answer {
+        let signature = match &question {
+            Question::Read(object) => Signature::of_values(
+                self.call.type_name(),
+                &[object.values(), self.call.planned()],
+            ),
+            _ => Signature::of(self.call),
+        };
         let call = match question {
             Question::Import(id) => Some(self.call.to_import(&id)),
             Question::Read(object) => Some(self.call.to_read(&object)),
@@ -39,28 +47,13 @@ impl Inquiry<'_> {
                 });
             }
         };
-        let position = self.provider.log.position();
-        match call {
-            Some(call) => match self.provider.ask(&call).await {
-                Some(reply) => Answer::Reply(reply, self.sightings_since(position).await),
-                None => Answer::Missing,
-            },
+        let Some(call) = call else {
+            return Answer::Missing;
+        };
+        let ledger = self.provider.log.open(&call, signature).await;
+        match self.provider.ask(&call).await {
+            Some(reply) => Answer::Reply(reply, ledger.read().await),
             None => Answer::Missing,
-        }
-    }
-
-    /// The states that the provider has logged, for a type whose state is found that way.
-    pub async fn sightings_since(&self, position: usize) -> Vec<Sighting> {
-        match self
-            .shared
-            .host
-            .setup
-            .rules
-            .type_facts(self.call.type_name())
-            .log
-        {
-            Some(_) => self.provider.log.sightings_since(position).await,
-            None => Vec::new(),
         }
     }
 

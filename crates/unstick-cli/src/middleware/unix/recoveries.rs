@@ -20,6 +20,7 @@ pub async fn drive(
     title: (u64, String),
 ) -> Recovered {
     let call = recovery.target().call.clone();
+    let cause = recovery.complaint();
     let waiter = Waiter {
         shared: &shared,
         stopped: &watch::Sender::new(false),
@@ -36,7 +37,7 @@ pub async fn drive(
                     let reply;
                     (provider, reply) = configured.unzip();
                     RecoveryEvent::Answered(
-                        reply.map_or(Answer::Missing, |it| Answer::Reply(it, Vec::new())),
+                        reply.map_or(Answer::Missing, |it| Answer::Reply(it, Default::default())),
                     )
                 })
             }
@@ -53,9 +54,10 @@ pub async fn drive(
                     .map(RecoveryEvent::Answered)
             }
             (RecoveryStep::Ask(..), None) => Ok(RecoveryEvent::Answered(Answer::Missing)),
-            (RecoveryStep::Sleep(pause), _) => {
-                waiter.sleep(&pause).await.map(|()| RecoveryEvent::Slept)
-            }
+            (RecoveryStep::Sleep(pause), _) => waiter
+                .sleep(&pause, cause.as_deref())
+                .await
+                .map(|()| RecoveryEvent::Slept),
         };
         let event = event.unwrap_or(RecoveryEvent::Interrupted);
         step = recovery.advance(&shared.host.setup.rules, shared.now(), event);

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Instant, SystemTime};
 
 use tokio::sync::watch;
-use unstick_apply::approval::PlannedCreate;
+use unstick_apply::approval::PlanOutline;
 use unstick_apply::provider::{Scheduler, Target, Watches};
 use unstick_plugin::ProviderConfig;
 
@@ -14,7 +14,7 @@ use super::host::Host;
 use super::lock;
 use super::plugin::Plugin;
 use super::reaper::ProcessReaper;
-use crate::middleware::{CreatesReader, MiddlewareSetup};
+use crate::middleware::{MiddlewareSetup, OutlineReader};
 
 /// The provider alias that a call went to.
 #[derive(Clone)]
@@ -30,7 +30,9 @@ pub struct Shared {
     pub save_at: watch::Sender<Option<f64>>,
     /// Whether a provider that is taken should be replaced at once, for the run that follows.
     pub expects_run: AtomicBool,
-    pub creates: Mutex<LazyLock<Option<Arc<Vec<PlannedCreate>>>, CreatesReader>>,
+    pub plan: Mutex<LazyLock<Option<Arc<PlanOutline>>, OutlineReader>>,
+    /// Held while the user's `drain` command runs.
+    pub drain: tokio::sync::Mutex<()>,
     pub watches: Mutex<Watches<(Alias, Target)>>,
     /// Of each call that failed, by its number.
     pub origins: Mutex<BTreeMap<u64, Alias>>,
@@ -49,7 +51,8 @@ impl Shared {
             interrupted: watch::Sender::new(false),
             save_at: watch::Sender::new(None),
             expects_run: AtomicBool::new(false),
-            creates: Mutex::new(LazyLock::new(Box::new(|| None))),
+            drain: Default::default(),
+            plan: Mutex::new(LazyLock::new(Box::new(|| None))),
             watches: Mutex::default(),
             origins: Mutex::default(),
             scheduler: Mutex::new(scheduler),
@@ -60,6 +63,12 @@ impl Shared {
     /// Seconds since 1970, on a clock that does not run backwards.
     pub fn now(&self) -> f64 {
         self.started.1 + self.started.0.elapsed().as_secs_f64()
+    }
+
+    /// Gives the scheduler the plan, which is read when it is first needed.
+    pub fn read_plan(&self) {
+        let plan = (*lock(&self.plan)).clone();
+        lock(&self.scheduler).set_plan(plan);
     }
 
     /// Lends out the scheduler with the time, and tells the waiting calls of what has changed.

@@ -67,12 +67,16 @@ impl Waiter<'_> {
         }
     }
 
-    pub async fn sleep(&self, pause: &Pause) -> Result<(), Cut> {
+    pub fn announce(&self, pause: &Pause, cause: Option<&str>) {
         self.shared
             .host
             .setup
             .console
-            .pause(self.key, &self.title, pause);
+            .pause(self.key, &self.title, pause, cause);
+    }
+
+    pub async fn sleep(&self, pause: &Pause, cause: Option<&str>) -> Result<(), Cut> {
+        self.announce(pause, cause);
         self.wait(sleep(seconds(pause.seconds))).await
     }
 
@@ -98,11 +102,7 @@ impl Waiter<'_> {
             waited: PROMPT,
             limit,
         };
-        self.shared
-            .host
-            .setup
-            .console
-            .pause(self.key, &self.title, &pause);
+        self.announce(&pause, None);
         answer.await
     }
 }

@@ -110,6 +110,8 @@ pub enum EngineError {
     ProviderCrash,
     /// A call to a provider was cut off, as the other calls are after a crash.
     ProviderLost,
+    /// A provider planned one resource otherwise during the apply, so that step was not taken.
+    InconsistentPlan,
 }
 
 /// Wording that decides no kind, but changes how the rest is read.

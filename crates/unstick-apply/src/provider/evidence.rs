@@ -1,0 +1,182 @@
+//! What a call's ledger proves.
+
+use unstick_core::resource_type::RequestLog;
+use unstick_core::{Diagnosis, Effect, Failure, Kind, Op, Rules};
+use unstick_plugin::ledger::{Body, Exchange, Ledger, Response};
+use unstick_plugin::sent::Requests;
+
+/// What became of one changing request, or of all those of a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fate {
+    /// Nothing was changed.
+    Refused,
+    Accepted,
+    /// It was sent, and no answer says whether it took effect.
+    Unanswered,
+}
+
+/// What the ledger of a call that failed proves. It may hold secrets.
+#[derive(Clone)]
+pub(crate) struct CallEvidence {
+    /// Accepted if any change was, and refused only if all were.
+    pub fate: Fate,
+    /// The first change that was not refused, or else the first. For a create, that is the create.
+    pub first: Option<Exchange>,
+    /// The changes that were accepted.
+    pub accepted: Requests,
+    pub accepted_actions: Vec<String>,
+    /// The last change and its fate, unless that was accepted.
+    pub unfinished: Option<(Requests, Fate)>,
+    /// Whether a read found nothing at the path of the first change, just before it.
+    pub name_was_free: bool,
+    /// Whether its last request was answered well, so that it was the provider that gave up.
+    pub gave_up_waiting: bool,
+}
+
+/// The diagnosis of a request's answer, or of the lack of one.
+pub(super) fn diagnose(rules: &Rules, exchange: &Exchange, op: Op) -> Diagnosis {
+    let Response::Given {
+        status,
+        retry_after,
+        body,
+    } = &exchange.response
+    else {
+        return Diagnosis::of(Kind::Transient);
+    };
+    let headers = retry_after
+        .iter()
+        .map(|it| ("Retry-After".to_owned(), it.clone()));
+    let failure = Failure {
+        message: Body::parse(body)
+            .complaint()
+            .unwrap_or_else(|| body.to_string()),
+        status: Some(*status),
+        headers: headers.collect(),
+        // Which of the call's requests it is does not bear on what became of that one.
+        request: Some(if op == Op::Delete { "DELETE" } else { "POST" }.to_owned()),
+        ..Failure::default()
+    };
+    rules.classify(&failure, Some(op))
+}
+
+/// `None` if its answer is not known.
+pub(super) fn fate_of(rules: &Rules, exchange: &Exchange) -> Option<Fate> {
+    match exchange.response {
+        Response::Unknown => None,
+        Response::Given {
+            status: 200..300, ..
+        } => Some(Fate::Accepted),
+        Response::Given { status: 400.., .. }
+            if diagnose(rules, exchange, Op::Create).effect == Effect::Refused =>
+        {
+            Some(Fate::Refused)
+        }
+        _ => Some(Fate::Unanswered),
+    }
+}
+
+impl CallEvidence {
+    /// `None` if the ledger proves nothing. `error` is the call's own, with its diagnosis.
+    pub fn of(
+        rules: &Rules,
+        format: &RequestLog,
+        ledger: &Ledger,
+        op: Op,
+        error: (&str, &Diagnosis),
+    ) -> Option<Self> {
+        let exchanges = with_last_answer(ledger, error);
+        let last = exchanges.iter().rfind(|it| it.is_certain)?;
+        let changes = exchanges.iter().filter(|it| it.is_change);
+        let changes = Vec::from_iter(changes.map(|it| (it, fate_of(rules, it))));
+        let mut own = Vec::from_iter(changes.iter().filter(|it| it.0.is_certain));
+        if let (Op::Delete, Some(&&(delete, _))) = (op, own.last()) {
+            // What clears the way for a delete can be done again.
+            own.retain(|it| it.0.is_like(delete));
+        }
+        let any = |fate| own.iter().any(|it| it.1 == Some(fate));
+        let is_refused = |it: &(&Exchange, _)| {
+            it.1 == Some(Fate::Refused)
+                || (op == Op::Delete && it.1 == Some(Fate::Accepted) && it.0.is_certain)
+        };
+        // The error must be of this request, or the call has made others that are not logged.
+        let explains = last.result().is_none()
+            && last
+                .status()
+                .zip(error.1.status)
+                .is_none_or(|it| it.0 == it.1);
+        let failed_early = format.complete
+            && last.status() != Some(404)
+            && !matches!(last.response, Response::Unknown);
+        let fate = if any(Fate::Accepted) {
+            Fate::Accepted
+        } else if any(Fate::Unanswered) {
+            Fate::Unanswered
+        } else if !ledger.is_cut
+            && explains
+            && changes.iter().all(is_refused)
+            && (last.is_change || (failed_early && own.is_empty()))
+        {
+            Fate::Refused
+        } else {
+            return None;
+        };
+        let first = own
+            .iter()
+            .find(|it| it.1 != Some(Fate::Refused))
+            .or(own.first())
+            .map(|it| it.0);
+        let accepted = own
+            .iter()
+            .filter(|it| it.1 == Some(Fate::Accepted))
+            .map(|it| it.0);
+        let was_free = |create: &Exchange| {
+            let before = exchanges
+                .iter()
+                .take_while(|it| !(it.is_change && it.is_like(create)));
+            let read = before
+                .filter(|it| it.path() == create.path() && it.method == "GET")
+                .last();
+            create.method == "PUT" && read.is_some_and(|it| it.status() == Some(404))
+        };
+        let unfinished = own.last().filter(|it| it.1 != Some(Fate::Accepted));
+        Some(Self {
+            fate,
+            name_was_free: first.is_some_and(was_free),
+            first: first.cloned(),
+            accepted_actions: accepted.clone().map(|it| it.action.clone()).collect(),
+            accepted: Requests::of(accepted),
+            unfinished: unfinished.map(|it| {
+                let is_lost = |other: &&(&Exchange, _)| {
+                    other.0.is_like(it.0)
+                        && other.1 != Some(Fate::Refused)
+                        && other.1 != Some(Fate::Accepted)
+                };
+                (
+                    Requests::of([it.0]),
+                    if own.iter().any(is_lost) {
+                        Fate::Unanswered
+                    } else {
+                        Fate::Refused
+                    },
+                )
+            }),
+            gave_up_waiting: exchanges.last().is_some_and(|it| it.result().is_some()),
+        })
+    }
+}
+
+/// The exchanges, with the call's error as the answer to the last one if that is not known.
+fn with_last_answer(ledger: &Ledger, (text, diagnosis): (&str, &Diagnosis)) -> Vec<Exchange> {
+    let mut exchanges = ledger.exchanges.clone();
+    // Without an error status, it may be the provider's complaint about a request that worked.
+    if let Some(last) = exchanges.last_mut().filter(|it| it.is_certain)
+        && let (Response::Unknown, Some(status @ 400..)) = (&last.response, diagnosis.status)
+    {
+        last.response = Response::Given {
+            status,
+            retry_after: None,
+            body: text.into(),
+        };
+    }
+    exchanges
+}
