@@ -40,7 +40,7 @@ fn a_family_adds_to_its_listed_types_and_stands_for_the_rest() {
          [[type]]\nnames = ['acme_pool']\nkeep = true\nignore = ['size']\nread_as = { a = 'z' }",
     );
     let pool = rules.type_facts("acme_pool");
-    assert!(pool.keep);
+    assert_eq!(pool.keep, Some(true));
     assert_eq!(pool.ignore, ["size", "timeouts"]);
     assert_eq!(Vec::from_iter(pool.read_as.values()), ["z", "y"]);
     assert_eq!(rules.type_facts("acme_disk").ignore, ["timeouts"]);
@@ -48,7 +48,7 @@ fn a_family_adds_to_its_listed_types_and_stands_for_the_rest() {
         rules.type_facts("acme_db_user").ignore,
         ["password", "timeouts"]
     );
-    assert_eq!(*rules.type_facts("zeta_pool"), Default::default());
+    assert_eq!(rules.type_facts("zeta_pool").names, ["*"]);
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn a_later_table_replaces_an_earlier_one_for_that_name_only() {
     let pack = "[[type]]\nnames = ['acme_pool']\nlook = true";
     let second = first.with_pack("second.toml", pack).unwrap();
     let pool = second.type_facts("acme_pool");
-    assert!(pool.look && !pool.keep && second.type_facts("acme_pond").keep);
+    assert!(pool.look && pool.keep.is_none() && second.type_facts("acme_pond").keep.is_some());
     assert_eq!(pool.ignore, ["timeouts"]);
 }
 

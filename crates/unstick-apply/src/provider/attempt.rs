@@ -1,7 +1,7 @@
 //! What one failed sending of a call means.
 
 use unstick_core::{Diagnosis, Effect, Kind, Op, Rules};
-use unstick_plugin::ledger::{Body, Ledger};
+use unstick_plugin::ledger::{Body, Exchange, Ledger, Response};
 use unstick_plugin::{Object, Reply, facts};
 
 use super::Target;
@@ -9,6 +9,8 @@ use super::evidence::{CallEvidence, Fate, diagnose};
 
 /// What the engine says of a create that succeeds and gives nothing back.
 const VANISHED: &str = "Root object was present, but now absent";
+/// What SDKs put just before the cloud's words.
+const LAYERS: [&str; 3] = ["api error ", "googleapi: ", "with error: "];
 /// How much of the cloud's words goes into a line.
 const MAX_WORDS: usize = 40;
 
@@ -20,6 +22,8 @@ pub(crate) struct Attempt {
     pub diagnosis: Diagnosis,
     /// The cause that the provider logged but left out of the error.
     pub cause: Option<String>,
+    /// The words of the cloud's last answer, if that was an error. They may hold secrets.
+    pub answer: Option<String>,
     /// The resource that the provider gave back with the error.
     pub object: Option<Object>,
     pub crashed: bool,
@@ -56,6 +60,7 @@ impl Attempt {
             errors: Vec::new(),
             diagnosis: Diagnosis::of(Kind::Transient),
             cause: None,
+            answer: None,
             object: None,
             crashed: true,
             names_refusal: false,
@@ -90,11 +95,9 @@ impl Attempt {
             .as_ref()
             .map(|it| it.fate)
             .filter(|&it| !has_vanished || it != Fate::Refused);
+        debug(ledger, target, fate);
         let names_refusal = fate.is_none() && diagnosis.effect == Effect::Refused;
-        let last = ledger
-            .certain()
-            .next_back()
-            .filter(|it| it.result().is_none() && it.status().is_some());
+        let last = ledger.certain().next_back().filter(|it| it.has_failed());
         diagnosis.retry_after = diagnosis
             .retry_after
             .or_else(|| diagnose(rules, last?, op).retry_after);
@@ -135,6 +138,7 @@ impl Attempt {
             },
             object: reply.object.filter(|_| has_made || op != Op::Create),
             evidence: evidence.filter(|_| fate.is_some()).map(Box::new),
+            answer: last.and_then(complaint_in),
             crashed: false,
             names_refusal,
             diagnosis,
@@ -155,6 +159,7 @@ impl Attempt {
     pub fn complaint(&self) -> Option<String> {
         self.cause
             .clone()
+            .or_else(|| self.answer.clone())
             .or_else(|| Some(last_words(self.errors.first()?)))
     }
 
@@ -170,26 +175,28 @@ impl Attempt {
     }
 }
 
+/// The words of an answer that is an error.
+pub(super) fn complaint_in(exchange: &Exchange) -> Option<String> {
+    match &exchange.response {
+        Response::Given { body, .. } => Body::parse(body).complaint().as_deref().map(last_words),
+        _ => None,
+    }
+}
+
 /// The end of an error, since each layer puts its own words before those of the cloud.
-pub(super) fn last_words(error: &str) -> String {
+fn last_words(error: &str) -> String {
     let text = Body::parse(
         error
-            .find(['{', '<'])
+            .find('{')
             .and_then(|at| error.get(at..))
             .unwrap_or_default(),
     )
     .complaint();
-    let words = Vec::from_iter(text.as_deref().unwrap_or(error).split_whitespace());
-    let start = words
+    let text = text.as_deref().unwrap_or(error);
+    let text = LAYERS
         .iter()
-        .rposition(|it| ["api", "googleapi:", "Message:"].contains(it))
-        .map_or(0, |at| at + 1);
-    let words = Vec::from_iter(
-        words
-            .into_iter()
-            .skip(start)
-            .skip_while(|&it| it == "error"),
-    );
+        .fold(text, |text, it| text.rsplit(it).next().unwrap_or(text));
+    let words = Vec::from_iter(text.split_whitespace());
     match words.split_at_checked(MAX_WORDS) {
         Some((first, [_, ..])) => format!("{} …", first.join(" ")),
         _ => words.join(" "),
@@ -224,5 +231,42 @@ mod tests {
         ] {
             assert_eq!(last_words(error), "Busy: Try later.");
         }
+    }
+}
+
+// TEMPORARY
+fn debug(ledger: &Ledger, target: &Target, fate: Option<Fate>) {
+    use std::io::Write;
+    if let Ok(mut f) = std::fs::File::options()
+        .append(true)
+        .open("/tmp/ledger.log")
+    {
+        let all = ledger
+            .exchanges
+            .iter()
+            .map(|it| {
+                format!(
+                    "   {}{} {} {} -> {}\n",
+                    if it.is_certain { "" } else { "? " },
+                    it.method,
+                    it.path().rsplit('/').take(3).collect::<Vec<_>>().join("<"),
+                    it.action,
+                    match it.response {
+                        Response::Given { status, .. } => status.to_string(),
+                        Response::Missing => "none".into(),
+                        _ => "?".into(),
+                    }
+                )
+            })
+            .collect::<String>();
+        let _ = f.write_all(
+            format!(
+                "{} {} {} {fate:?}\n{all}",
+                target.op(),
+                target.call.type_name(),
+                target.call.planned()["name"]
+            )
+            .as_bytes(),
+        );
     }
 }

@@ -66,7 +66,14 @@ pub(super) fn fate_of(rules: &Rules, exchange: &Exchange) -> Option<Fate> {
         Response::Given {
             status: 200..300, ..
         } => Some(Fate::Accepted),
-        Response::Given { status: 400.., .. }
+        // A gateway sends these two, whatever became of the request.
+        Response::Given {
+            status: 408 | 499, ..
+        } => Some(Fate::Unanswered),
+        Response::Given {
+            status: 400..500, ..
+        } => Some(Fate::Refused),
+        Response::Given { status: 500.., .. }
             if diagnose(rules, exchange, Op::Create).effect == Effect::Refused =>
         {
             Some(Fate::Refused)

@@ -192,6 +192,11 @@ impl RunEvidence<'_> {
         let mut faults: Vec<_> = unseen
             .filter(|it| !(has_crash && is_of_crash(it)))
             .collect();
+        // The engine reports each element of an attribute whose plan has changed.
+        faults.dedup_by(|a, b| {
+            a.inconsistent.is_some()
+                && (&a.address, &a.inconsistent) == (&b.address, &b.inconsistent)
+        });
         let deletes = self.progress.unfinished().filter(|it| it.1 == Op::Delete);
         let mut types = deletes.filter_map(|it| type_at(it.0));
         let ran_code = types.any(|it| rules.type_facts(&it).runs_code.contains(&Op::Delete));

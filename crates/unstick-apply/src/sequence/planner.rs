@@ -91,7 +91,9 @@ impl Planner {
             }
             RetryScope::SameRun => return Ok(Need::Time),
         }
-        if fault.inconsistent.is_some() && self.repeat("plan", fault) > MAX_REPEATS {
+        if let Some(attribute) = &fault.inconsistent
+            && self.repeat(attribute, fault) > MAX_REPEATS
+        {
             return Err("the provider's plan keeps changing".to_owned());
         }
         let refused = fault.diagnosis.effect == Effect::Refused && kind.healable();

@@ -3,11 +3,11 @@
 use unstick_core::operation::{Pause, Stop};
 use unstick_core::{Diagnosis, Intent, Kind, Op, Phase};
 use unstick_plugin::Rewrite;
-use unstick_plugin::ledger::{Ledger, Response};
+use unstick_plugin::ledger::Ledger;
 
 use super::retries::is_managed;
 use super::{InFlight, LOOK, Moment};
-use crate::provider::attempt::last_words;
+use crate::provider::attempt::complaint_in;
 use crate::provider::evidence::diagnose;
 use crate::provider::probe::{Aim, Probe, ProbeResult, ProbeStep};
 use crate::provider::{CallEvent, CallStep};
@@ -24,7 +24,7 @@ pub(super) struct Oversight {
     since: f64,
     /// The cloud's last answer.
     diagnosis: Diagnosis,
-    words: String,
+    words: Option<String>,
     blockers: Vec<String>,
     listing: Option<Probe>,
     listed_at: f64,
@@ -68,17 +68,16 @@ impl InFlight {
             .find(|it| it.is_change)
             .filter(|it| it.has_failed());
         let failed = change.or(answered.next()).filter(|it| it.has_failed());
-        let Some((exchange, Response::Given { body, .. })) = failed.map(|it| (it, &it.response))
-        else {
+        let Some(exchange) = failed else {
             return CallStep::Await(None);
         };
-        let (diagnosis, words) = (diagnose(at.rules, exchange, op), last_words(body));
+        let (diagnosis, words) = (diagnose(at.rules, exchange, op), complaint_in(exchange));
         let is_blocked = op == Op::Delete && diagnosis.kind == Kind::InUse;
         let oversight = self.oversight.get_or_insert_with(|| {
             Box::new(Oversight {
                 since: at.now,
                 diagnosis: diagnosis.clone(),
-                words: String::new(),
+                words: None,
                 blockers: Vec::new(),
                 listing: None,
                 listed_at: f64::NEG_INFINITY,
@@ -149,10 +148,11 @@ impl InFlight {
         diagnosis.remedy = format!(
             "If it is being replaced, give it `lifecycle {{ create_before_destroy = true }}`, and a name that differs from the old one. If it is being removed, first apply the change to {address} alone."
         );
-        self.withhold(at, diagnosis, true);
+        self.withhold(at, diagnosis, false);
         let error = format!("unstick stopped this delete: {why}");
         if let Some(failures) = &mut self.failures {
             failures.last.errors = vec![error.clone()];
+            failures.last.answer = self.oversight.take().and_then(|it| it.words);
         }
         match self.stop(at, Stop::Blocked, &why) {
             CallStep::Finish(_, incident) => {
@@ -182,7 +182,7 @@ impl InFlight {
                 // It is the provider's own timeout that ends this wait.
                 limit: f64::INFINITY,
             };
-            (pause, Some(it.words.clone()))
+            (pause, it.words.clone())
         }))
     }
 }
