@@ -1,6 +1,7 @@
 """Simulated clouds that real providers can talk to, each on a loopback port of its own."""
 
 from clouds.aws import Aws
+from clouds.azure import Azure
 from clouds.backend import Backend
 from clouds.faults import Fault
 from clouds.google import Google
@@ -11,6 +12,7 @@ from clouds.server import Cloud
 
 __all__ = [
     "Aws",
+    "Azure",
     "Backend",
     "Cloud",
     "Fault",

@@ -40,6 +40,9 @@ class Fault:
         """Ends the fault, and releases the requests that it holds."""
         self._cleared.set()
 
+    def is_cleared(self) -> bool:
+        return self._cleared.is_set()
+
     def wait(self, hits: int = 1, timeout: float = 120) -> None:
         """Blocks until the fault has struck `hits` times."""
         with self._changed:

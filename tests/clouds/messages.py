@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from email.message import Message
 from typing import Any
@@ -20,6 +21,8 @@ class Request:
     #: The status that the client was sent. None while pending, or if nothing was sent.
     status: int | None = None
     at: float = field(default_factory=time.monotonic, repr=False)
+    #: Whether the work that it starts has finished, for a cloud that works in the background.
+    is_done: Callable[[], bool] = field(default=lambda: True, repr=False)
 
     @property
     def json(self) -> Any:

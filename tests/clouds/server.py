@@ -114,6 +114,17 @@ class Cloud:
         self._faults.append(fault)
         return fault
 
+    def stall(self, method: str, pattern: str, **limits: Unpack[Limits]) -> Fault:
+        """Accepts the request, but the work that it starts ends only once the fault is cleared."""
+
+        def effect(request: Request, proceed: Handler) -> Response | None:
+            request.is_done = fault.is_cleared
+            return proceed(request)
+
+        fault = Fault(method, pattern, effect, limits)
+        self._faults.append(fault)
+        return fault
+
     def after(
         self,
         method: str,

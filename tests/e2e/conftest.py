@@ -2,10 +2,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from clouds import Aws, Backend, Google, Kubernetes, Rest
+from clouds import Aws, Azure, Backend, Google, Kubernetes, Rest
 from e2e.workspace import ENGINES, Workspace
 
-CLOUDS = ("aws", "backend", "google", "kubernetes", "rest")
+CLOUDS = ("aws", "azure", "backend", "google", "kubernetes", "rest")
 
 
 @pytest.fixture(params=ENGINES)
@@ -29,6 +29,12 @@ def kubernetes():
 @pytest.fixture
 def aws():
     with Aws() as cloud:
+        yield cloud
+
+
+@pytest.fixture
+def azure():
+    with Azure() as cloud:
         yield cloud
 
 

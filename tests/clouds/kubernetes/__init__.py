@@ -5,13 +5,8 @@ in, and a new namespace gets no default service account.
 """
 
 import base64
-import ssl
-import subprocess
-import tempfile
 import uuid
-from functools import cache
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 
 from clouds.faults import Fault
@@ -19,6 +14,7 @@ from clouds.kubernetes import protobuf
 from clouds.kubernetes.issuer import TOKEN_PREFIX, Issuer
 from clouds.messages import Request, Response
 from clouds.server import Cloud
+from clouds.tls import self_signed
 
 _COLLECTION = r"/api/v1(?:/namespaces/([^/]+))?/(configmaps|namespaces|secrets)"
 _KINDS = {"configmaps": "ConfigMap", "namespaces": "Namespace", "secrets": "Secret"}
@@ -30,8 +26,8 @@ _LASTING_TOKEN = f"{TOKEN_PREFIX}lasting"
 class Kubernetes(Cloud):
     def __init__(self) -> None:
         # client-go sends a token only over TLS.
-        tls, self.certificate = _self_signed()
-        super().__init__(tls)
+        super().__init__(self_signed().context)
+        self.certificate = self_signed().certificate.read_text()
         self.issuer = Issuer()
         #: Keyed by "namespace/name".
         self.config_maps: dict[str, dict[str, Any]] = {}
@@ -162,16 +158,3 @@ def _patch(item: dict[str, Any], operations: list[dict[str, Any]]) -> None:
         else:
             target[last] = operation["value"]
     item["metadata"]["resourceVersion"] = str(int(item["metadata"]["resourceVersion"]) + 1)
-
-
-@cache
-def _self_signed() -> tuple[ssl.SSLContext, str]:
-    with tempfile.TemporaryDirectory() as directory:
-        key, certificate = Path(directory, "key.pem"), Path(directory, "certificate.pem")
-        command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
-        command += ["-subj", "/CN=simulated", "-addext", "subjectAltName=IP:127.0.0.1"]
-        command += ["-keyout", str(key), "-out", str(certificate)]
-        subprocess.run(command, check=True, capture_output=True)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, key)
-        return context, certificate.read_text()

@@ -1,0 +1,4 @@
+# The endpoints and credentials come from the environment.
+provider "azurerm" {
+  features {}
+}
