@@ -7,6 +7,7 @@ from clouds.faults import Fault
 from clouds.google import Google
 from clouds.kubernetes import Kubernetes
 from clouds.messages import Request, Response
+from clouds.oci import Oci
 from clouds.rest import Rest
 from clouds.server import Cloud
 
@@ -18,6 +19,7 @@ __all__ = [
     "Fault",
     "Google",
     "Kubernetes",
+    "Oci",
     "Request",
     "Response",
     "Rest",

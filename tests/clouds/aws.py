@@ -5,6 +5,8 @@ moto keeps its state per process, so only one `Aws` may be open at a time.
 """
 
 import os
+import re
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qsl
@@ -16,12 +18,14 @@ from clouds.server import Cloud
 
 REGION = "us-east-1"
 _FORM = "application/x-www-form-urlencoded"
+_TOKEN = re.compile(rb'(?:Client(?:Request)?|Idempotency)Token[="]', re.IGNORECASE)
 _HOP_HEADERS = {"connection", "content-length", "date", "expect", "server", "transfer-encoding"}
 
 
 class Aws(Cloud):
     def __init__(self) -> None:
         self._moto = _start_moto()
+        self._answers: dict[tuple[str, bytes], Response] = {}
         super().__init__()
 
     @property
@@ -111,6 +115,15 @@ class Aws(Cloud):
         return target.rpartition(".")[2] or _form(request).get("Action", "")
 
     def _perform(self, request: Request) -> Response:
+        """AWS performs a request with an idempotency token once, where moto would repeat it."""
+        if not _TOKEN.search(request.body):
+            return self._ask_moto(request)
+        key = (request.action or request.path, request.body)
+        if key not in self._answers or self._answers[key].status >= 400:
+            self._answers[key] = self._ask_moto(request)
+        return replace(self._answers[key])
+
+    def _ask_moto(self, request: Request) -> Response:
         # moto would delete a subnet from under its instances.
         if request.action == "DeleteSubnet" and self.instances(id := _form(request)["SubnetId"]):
             message = f"The subnet '{id}' has dependencies and cannot be deleted."

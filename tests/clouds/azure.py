@@ -2,8 +2,8 @@
 
 import base64
 import json
-import re
 import time
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -18,10 +18,8 @@ SUBSCRIPTION = "11111111-2222-3333-4444-555555555555"
 #: The start of the id of whatever is in the resource group "demo".
 GROUP = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/demo"
 _PRINCIPAL = "66666666-7777-8888-9999-000000000000"
-# Without it the provider polls every ten seconds.
+# Without it the provider polls every ten seconds, as it always does after a delete.
 _POLL_SOON = {"Retry-After": "1"}
-# The clients of many other APIs take only 200 for a delete.
-_ASYNC_DELETES = re.compile(r"/Microsoft\.(Compute|Network)/(?!\w*dnsZones/.*/|ssh)", re.IGNORECASE)
 
 
 @dataclass
@@ -52,10 +50,11 @@ class Azure(Cloud):
         self.created: list[str] = []
         self.deleted: list[str] = []
         self._resources: dict[str, Resource] = {}
-        self._operations: list[Callable[[], bool]] = []
+        self._operations: dict[str, Callable[[], bool]] = {}
         self.route("GET", "/metadata/endpoints", self._endpoints)
         self.route("POST", "/[^/]+/oauth2/.*token", _token)
-        self.route("GET", r"/subscriptions/[^/]+/operations/(\d+)", self._get_operation)
+        self.route("GET", "/subscriptions/[^/]+/operations/([^/]+)", self._get_operation)
+        self.route("POST", ".*/checkNameAvailability", self._check_name)
         self.route("GET", "/subscriptions/.*", self._get)
         self.route("PUT|PATCH|DELETE", "/subscriptions/.*", self._change)
 
@@ -112,6 +111,15 @@ class Azure(Cloud):
         ]
         return Response(200, {"value": [member.describe() for member in members]})
 
+    def _check_name(self, request: Request) -> Response:
+        end = f"/{request.json['type']}/{request.json['name']}".lower()
+        if any(id.lower().endswith(end) for id in self.resources):
+            message = f"The name {request.json['name']} is already in use."
+            return Response(
+                200, {"nameAvailable": False, "reason": "AlreadyExists", "message": message}
+            )
+        return Response(200, {"nameAvailable": True})
+
     def _change(self, request: Request) -> Response:
         resource = self._find(request.path)
         if resource and not resource.is_done():
@@ -121,26 +129,27 @@ class Azure(Cloud):
         if resource is None:
             if request.method != "PUT":
                 return Response(204) if request.method == "DELETE" else self._missing(request.path)
-            resource, status = self.add(request.path), 201
+            resource = self.add(request.path)
+            status = 200 if "/Microsoft.Compute/" in request.path else 201
             self.created.append(resource.id)
         resource.is_done = request.is_done
         if request.method == "DELETE":
             resource.is_leaving = True
             self.deleted.append(resource.id)
-            is_async = not request.is_done() or _ASYNC_DELETES.search(request.path)
-            return Response(202 if is_async else 200, b"", self._start_operation(request))
+            return Response(200 if request.is_done() else 202, b"", self._start_operation(request))
         is_patch = request.method == "PATCH"
         resource.body = _patched(resource.body, request.json) if is_patch else request.json
         return Response(status, resource.describe(), self._start_operation(request))
 
     def _start_operation(self, request: Request) -> dict[str, str]:
         """Returns the headers that say where to poll."""
-        self._operations.append(request.is_done)
-        path = f"/subscriptions/{SUBSCRIPTION}/operations/{len(self._operations) - 1}"
+        id = str(uuid.uuid4())
+        self._operations[id] = request.is_done
+        path = f"/subscriptions/{SUBSCRIPTION}/operations/{id}"
         return {"Azure-AsyncOperation": f"{self.url}{path}?api-version=2024-05-01", **_POLL_SOON}
 
-    def _get_operation(self, request: Request, number: str) -> Response:
-        status = "Succeeded" if self._operations[int(number)]() else "InProgress"
+    def _get_operation(self, request: Request, id: str) -> Response:
+        status = "Succeeded" if self._operations[id]() else "InProgress"
         return Response(200, {"status": status}, dict(_POLL_SOON))
 
     def _missing(self, id: str) -> Response:

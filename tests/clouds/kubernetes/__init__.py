@@ -1,4 +1,4 @@
-"""A Kubernetes API server with config maps, secrets and namespaces.
+"""A Kubernetes API server with the kinds of kinds.py.
 
 Every namespace can be written to. No controller runs, so a service account's token is never filled
 in, and a new namespace gets no default service account.
@@ -6,18 +6,21 @@ in, and a new namespace gets no default service account.
 
 import base64
 import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
 from clouds.faults import Fault
 from clouds.kubernetes import protobuf
 from clouds.kubernetes.issuer import TOKEN_PREFIX, Issuer
+from clouds.kubernetes.kinds import KINDS
 from clouds.messages import Request, Response
 from clouds.server import Cloud
 from clouds.tls import self_signed
 
-_COLLECTION = r"/api/v1(?:/namespaces/([^/]+))?/(configmaps|namespaces|secrets)"
-_KINDS = {"configmaps": "ConfigMap", "namespaces": "Namespace", "secrets": "Secret"}
+_KINDS = {f"{kind.lower()}s": kind for kind in KINDS}
+_COLLECTION = rf"/(?:api|apis/[^/]+)/v1(?:/namespaces/([^/]+))?/({'|'.join(_KINDS)})"
 _REASONS = {422: "Invalid", 500: "InternalError", 504: "Timeout"}
 #: For tests that are not about tokens. It never expires.
 _LASTING_TOKEN = f"{TOKEN_PREFIX}lasting"
@@ -36,11 +39,15 @@ class Kubernetes(Cloud):
         #: The key of each object that a client really made or removed, in order.
         self.created: list[str] = []
         self.deleted: list[str] = []
-        self._stores = {
+        self._stores: dict[str, dict[str, dict[str, Any]]] = {plural: {} for plural in _KINDS}
+        self._stores |= {
             "configmaps": self.config_maps,
             "namespaces": self.namespaces,
             "secrets": self.secrets,
         }
+        #: By uid: whether an object's last change has finished.
+        self._is_done: dict[str, Callable[[], bool]] = {}
+        self.route("GET", "/version", lambda _: Response(200, {"gitVersion": "v1.33.0"}))
         # After a failed wait, the provider looks for warnings to add to its error.
         no_events = Response(200, {"apiVersion": "v1", "kind": "EventList", "items": []})
         self.route("GET", "/api/v1/namespaces/[^/]+/events", lambda _: no_events)
@@ -104,6 +111,28 @@ class Kubernetes(Cloud):
         data = self.secrets[_key(namespace, name)]["data"]
         return {key: base64.b64decode(value).decode() for key, value in data.items()}
 
+    def objects(self) -> list[dict[str, Any]]:
+        """Everything that exists, of every kind."""
+        with self.mutex:
+            keys = [(plural, key) for plural, store in self._stores.items() for key in store]
+            return [item for key in keys if (item := self._observe(*key))]
+
+    def _observe(self, plural: str, key: str) -> dict[str, Any] | None:
+        """Does what a controller would have done by now."""
+        if (item := self._stores[plural].get(key)) is None:
+            return None
+        is_done = self._is_done.get(item["metadata"]["uid"], lambda: True)()
+        if is_done and "deletionTimestamp" in item["metadata"]:
+            del self._stores[plural][key]
+            return None
+        if plural == "deployments":
+            replicas = item["spec"]["replicas"]
+            item["status"] = dict.fromkeys(("replicas", "updatedReplicas"), replicas)
+            item["status"] |= dict.fromkeys(
+                ("availableReplicas", "readyReplicas"), replicas * is_done
+            )
+        return item
+
     def _perform(self, request: Request) -> Response:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
         is_accepted = token == _LASTING_TOKEN or self.issuer.accepts(token)
@@ -115,25 +144,30 @@ class Kubernetes(Cloud):
         metadata = item["metadata"]
         metadata["name"] = metadata.get("name") or metadata["generateName"] + uuid.uuid4().hex[:5]
         key = _key(namespace, metadata["name"])
-        if key in self._stores[plural]:
+        if self._observe(plural, key):
             return self.error(409, f'{plural} "{metadata["name"]}" already exists', "AlreadyExists")
         self._stores[plural][key] = _stored(item, namespace, plural)
+        self._is_done[metadata["uid"]] = request.is_done
         self.created.append(key)
-        return Response(201, self._stores[plural][key])
+        return Response(201, self._observe(plural, key))
 
     def _serve_object(
         self, request: Request, namespace: str | None, plural: str, name: str
     ) -> Response:
-        store, key = self._stores[plural], _key(namespace, name)
-        if key not in store:
+        key = _key(namespace, name)
+        if (item := self._observe(plural, key)) is None:
             return self.error(404, f'{plural} "{name}" not found')
+        if request.method != "GET" and "deletionTimestamp" not in item["metadata"]:
+            self._is_done[item["metadata"]["uid"]] = request.is_done
         if request.method == "DELETE":
-            del store[key]
+            item["metadata"]["deletionTimestamp"] = f"{datetime.now(UTC):%FT%TZ}"
+            item["status"] = {"phase": "Terminating"}
+            self._observe(plural, key)
             self.deleted.append(key)
             return Response(200, {"apiVersion": "v1", "kind": "Status", "status": "Success"})
         if request.method == "PATCH":
-            _patch(store[key], request.json)
-        return Response(200, store[key])
+            _patch(item, request.json)
+        return Response(200, self._observe(plural, key))
 
 
 def _key(namespace: str | None, name: str) -> str:
@@ -142,7 +176,10 @@ def _key(namespace: str | None, name: str) -> str:
 
 def _stored(item: dict[str, Any], namespace: str | None, plural: str) -> dict[str, Any]:
     item["metadata"] |= {"namespace": namespace, "uid": str(uuid.uuid4()), "resourceVersion": "1"}
-    return item | {"apiVersion": "v1", "kind": _KINDS[plural]}
+    group = (
+        "apps/" if plural == "deployments" else "rbac.authorization.k8s.io/" * ("role" in plural)
+    )
+    return item | {"apiVersion": f"{group}v1", "kind": _KINDS[plural]}
 
 
 def _patch(item: dict[str, Any], operations: list[dict[str, Any]]) -> None:

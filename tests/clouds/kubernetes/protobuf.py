@@ -2,46 +2,55 @@
 
 import base64
 import io
-from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
+
+from clouds.kubernetes.kinds import KINDS, METADATA, Message
 
 MAGIC = b"k8s\0"
 _LENGTH_DELIMITED = 2
 
 
 def decode(body: bytes) -> dict[str, Any]:
-    """A ConfigMap, Secret or Namespace. Field numbers are from Kubernetes' generated.proto."""
-    envelope = _fields(body.removeprefix(MAGIC))
-    kind = _fields(envelope[1][0])[2][0]
-    item = _fields(envelope[2][0])
-    meta = _fields(item[1][0])
-    metadata = {
-        "name": b"".join(meta[1]).decode(),
-        "generateName": b"".join(meta[2]).decode(),
-        "labels": _map(meta[11]),
-        "annotations": _map(meta[12]),
-    }
-    if kind == b"Secret":
-        data = {
-            key: base64.b64encode(text.encode()).decode() for key, text in _map(item[2]).items()
-        }
-        return {"metadata": metadata, "data": data, "type": b"".join(item[3]).decode()}
-    return {"metadata": metadata} | ({"data": _map(item[2])} if kind == b"ConfigMap" else {})
+    envelope = dict(_fields(body.removeprefix(MAGIC)))
+    kind = dict(_fields(envelope[1]))[2].decode()
+    item = _message(envelope[2], {1: ("metadata", METADATA)} | KINDS[kind])
+    if kind == "Secret":
+        item["data"] |= item.pop("stringData")
+    return item
 
 
-def _map(entries: list[bytes]) -> dict[str, str]:
-    return {pair[1][0].decode(): pair[2][0].decode() for pair in map(_fields, entries)}
+def _message(data: bytes, shape: Message) -> dict[str, Any]:
+    item: dict[str, Any] = {name: {} for name, of in shape.values() if isinstance(of, tuple)}
+    for number, raw in _fields(data):
+        if number not in shape:
+            continue
+        name, of = shape[number]
+        if isinstance(of, list):
+            item.setdefault(name, []).append(_value(raw, of[0]))
+        elif isinstance(of, tuple):
+            entry = dict(_fields(raw))
+            item[name][entry[1].decode()] = _value(entry[2], of[1])
+        elif raw != b"" or isinstance(of, dict):
+            item[name] = _value(raw, of)
+    return item
 
 
-def _fields(message: bytes) -> dict[int, list[bytes]]:
-    """The length-delimited fields by number. These objects' only other fields are varints."""
-    stream, fields = io.BytesIO(message), defaultdict(list)
+def _value(raw: Any, of: Any) -> Any:
+    if isinstance(of, dict):
+        return _message(raw, of)
+    if of is bytes:
+        return base64.b64encode(raw).decode()
+    return raw.decode() if of is str else of(raw)
+
+
+def _fields(message: bytes) -> Iterator[tuple[int, Any]]:
+    """Each field's number, and its bytes or its varint. These objects have no other fields."""
+    stream = io.BytesIO(message)
     while stream.tell() < len(message):
         number, wire_type = divmod(_varint(stream), 8)
         value = _varint(stream)
-        if wire_type == _LENGTH_DELIMITED:
-            fields[number].append(stream.read(value))
-    return fields
+        yield number, stream.read(value) if wire_type == _LENGTH_DELIMITED else value
 
 
 def _varint(stream: io.BytesIO) -> int:
