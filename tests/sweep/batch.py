@@ -54,8 +54,7 @@ def _attempt(batch: Batch) -> list[tuple[Trial, Result | None]]:
     subjects, resends = [subject for _, subject in pairs], needs_retries(batch.trials[0])
     with open_stage(subjects, batch.engine, batch.logs, resends) as stage:
         if existing := {it.name: 1 for trial, it in pairs if trial.op != "create"}:
-            stage.configure(existing)
-            stage.set_up()
+            stage.set_up(existing)
         revisions = {"create": 1, "update": 2}
         stage.configure({it.name: revisions[t.op] for t, it in pairs if t.op in revisions})
         command, report = stage.apply(batch.is_plain)
@@ -77,7 +76,8 @@ def _attempt(batch: Batch) -> list[tuple[Trial, Result | None]]:
             elif trial.is_left_out:
                 verdict = Verdict.LEFT_OUT
         where = f"{it.name} in {batch.logs}"
-        results.append((trial, verdict and Result(trial, verdict, finding, account.outcome, where)))
+        result = Result(trial, verdict, finding, account.outcome, where) if verdict else None
+        results.append((trial, result))
     return results
 
 

@@ -2,11 +2,11 @@
 
 import shutil
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import count, zip_longest
 from pathlib import Path
 
 from sweep.books import difference
-from sweep.catalog import OPS, ResourceType
+from sweep.catalog import ResourceType
 from sweep.injector import Subject
 from sweep.owners import name_of
 from sweep.sites import SITES
@@ -18,18 +18,27 @@ type Courses = dict[str, Course]
 
 def learn(types: list[ResourceType], engine: str, logs: Path) -> dict[str, Courses]:
     """By type, for types of one provider. Besides the ops, "given" has the books at the start."""
-    subjects = [Subject(type, name_of(n)) for n, type in enumerate(types * 2)]
-    pairs = list(zip(subjects, subjects[len(types) :], strict=False))
+    numbers = count()
+    # A pair for each op, since a delete after an update can take other requests.
+    updated, deleted = (
+        [[Subject(type, name_of(next(numbers))) for _ in range(2)] for type in types]
+        for _ in range(2)
+    )
+    subjects = [subject for pair in updated + deleted for subject in pair]
+    learnt: dict[str, Courses] = {type.name: {} for type in types}
     with open_stage(subjects, engine, logs, resends=False) as stage:
-        learnt = {pair[0].type.name: {"given": _course(stage, *pair)} for pair in pairs}
-        for revision, op in enumerate(OPS, 1):
-            stage.configure({it.name: revision for it in subjects if op != "delete"})
-            stage.apply(is_plain=True)[0].expect()
-            for pair in pairs:
-                if op in pair[0].type.ops:
-                    learnt[pair[0].type.name][op] = _course(stage, *pair)
-            if op != "delete":
-                stage.run(engine, "plan", "-detailed-exitcode", "-no-color").expect()
+
+        def note(op: str, pairs: list[list[Subject]]) -> None:
+            for first, second in pairs:
+                if op in ("given", *first.type.ops):
+                    learnt[first.type.name][op] = _course(stage, first, second)
+
+        note("given", updated)
+        stage.rehearse({subject.name: 1 for subject in subjects})
+        note("create", updated)
+        stage.rehearse({subject.name: 2 for pair in updated for subject in pair})
+        note("update", updated)
+        note("delete", deleted)
     problems = [f"{name}: {it}" for name, courses in learnt.items() for it in _blind_spots(courses)]
     assert not problems, problems
     if types[0].is_held_out:
@@ -57,7 +66,8 @@ def _course(stage: Stage, first: Subject, second: Subject) -> Course:
 
 def _blind_spots(courses: Courses) -> Iterator[str]:
     """A judge that cannot see an op would call anything healed."""
-    for before, op in zip(courses, list(courses)[1:], strict=False):
+    for op in courses.keys() - {"given"}:
+        before = "given" if op == "create" else "create"
         if not any(step.is_change for step in courses[op].steps):
             yield f"no request of the {op} was seen"
         if not difference(courses[before].books[0], courses[op].books):

@@ -37,7 +37,15 @@ class Stage:
         self._workspace.write("main.tf", "".join(blocks))
         (self._logs / "main.tf").write_text("".join(blocks))
 
-    def set_up(self) -> None:
+    def rehearse(self, revisions: Mapping[str, int]) -> None:
+        """Applies with the plain engine, noting the requests, and checks that nothing is left."""
+        self.configure(revisions)
+        engine, flags = self._workspace.engine, self._flags
+        self._run_armed(engine, "apply", "-auto-approve", "-refresh=false", *flags).expect()
+        self.run(engine, "plan", "-detailed-exitcode", *flags).expect()
+
+    def set_up(self, revisions: Mapping[str, int]) -> None:
+        self.configure(revisions)
         self.run(self._workspace.engine, "apply", "-auto-approve", *self._flags).expect()
 
     def apply(self, is_plain: bool) -> tuple[Run, dict[str, Any]]:
@@ -45,12 +53,7 @@ class Stage:
         engine, report = self._workspace.engine, self._logs / "report.json"
         self.run(engine, "plan", "-out=tfplan", "-refresh=false", *self._flags).expect()
         command: list[str | Path] = [engine] if is_plain else [UNSTICK, "--report", report]
-        self._injector.arm()
-        try:
-            run = self.run(*command, "apply", *self._flags, "tfplan")
-        finally:
-            self._injector.disarm()
-            self._log_requests()
+        run = self._run_armed(*command, "apply", *self._flags, "tfplan")
         return run, json.loads(report.read_text()) if report.exists() else {}
 
     def books(self, subject: Subject) -> Books:
@@ -83,6 +86,14 @@ class Stage:
             log.write(f"$ {' '.join(run.args)}\n{run.output}")
             log.write(f"[exit {run.code} after {run.seconds:.0f} s]\n\n")
         return run
+
+    def _run_armed(self, *command: str | Path) -> Run:
+        self._injector.arm()
+        try:
+            return self.run(*command)
+        finally:
+            self._injector.disarm()
+            self._log_requests()
 
     def _block(self, subject: Subject, revision: int) -> str:
         body = fill(subject.type.hcl, subject.values | {"rev": revision})

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 import boto3
-import jmespath
+import jmespath  # type: ignore[import-untyped]
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
