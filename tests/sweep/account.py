@@ -31,25 +31,29 @@ class Account:
 def account_of(subject: Subject, run: Run, report: dict[str, Any], owners: Owners) -> Account:
     address = re.escape(subject.address)
     has_import = bool(re.search(rf"\bimport\b.*{address}|\bto\s*=\s*{address}", run.output))
+    has_error = f"with {subject.address}," in run.output
     if not report:
         began = re.search(rf"^{address}: \w+ing\.\.\.", run.output, re.MULTILINE)
         ended = re.search(rf"^{address}: \w+ complete", run.output, re.MULTILINE)
-        failed = bool(began and not ended) or f"with {subject.address}," in run.output
+        failed = bool(began and not ended) or has_error
         return Account("it failed" if failed else "", failed, failed, has_import)
     entries = [
         entry
         for entry in report["faults"]
         if owners.find(entry["address"] or entry["subject"]) == subject.name
     ]
+    if has_error and not entries:
+        # An entry may have only a type, which does not tell the user which resource it is.
+        entries = [entry for entry in report["faults"] if entry["subject"] == subject.type.name]
     unhealed = [entry for entry in entries if entry["status"] != "healed"]
     lines = [f"{entry['status']}: {entry['outcome']}" for entry in unhealed or entries]
     # A plan that departs from the approval stops every trial, with the same words for each.
     departures = [line for line in report["departures"] if subject.address in line]
     has_own_reason = any(not entry["outcome"].startswith(_HELD_BACK) for entry in unhealed)
-    is_flagged = any(entry["status"] in ("pending", "unverified") for entry in unhealed)
+    flagged = [entry["address"] for entry in unhealed if entry["status"] != "failed"]
     return Account(
         "; ".join(lines + departures),
         is_culprit=bool(departures) or has_own_reason,
         is_open=bool(unhealed or departures),
-        is_reported=has_import or (is_flagged and subject.address in run.output),
+        is_reported=has_import or subject.address in flagged,
     )
