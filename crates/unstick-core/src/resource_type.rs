@@ -34,6 +34,8 @@ pub struct TypeFacts {
     pub runs_code: Vec<Op>,
     /// Whether its provider forbids that code to change anything, so that a new plan may run it.
     pub read_only: bool,
+    /// Settings with which its provider reads after a change only if that has failed.
+    pub no_read_back: Vec<String>,
     /// Settings that an import does not read back.
     pub ignore: Vec<String>,
     /// Settings that an import reads back into another attribute.
@@ -63,8 +65,9 @@ pub struct RequestLog {
     /// The actions, or else the paths, for which a POST changes nothing.
     /// Each may begin or end with `*`.
     pub reads: Vec<String>,
-    /// Whether a resource's path ends in its name, so that there can be no second of that name.
-    pub unique_names: bool,
+    /// The creates that choose their resource's path, so that there can be no second: patterns of
+    /// the method, a space and the URL.
+    pub unique_names: Vec<String>,
     /// Whether the provider waits for a resource only if a setting named `wait…` asks it to.
     pub waits_only_if_asked: bool,
 }

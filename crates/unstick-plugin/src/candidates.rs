@@ -1,8 +1,10 @@
 //! The ids that a resource may be imported by, for a type of which nothing is known.
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use unstick_core::resource_type::fits;
 use unstick_core::secrets::is_secret_name;
 
+use crate::identity::has_generated_id;
 use crate::ledger::{Body, Exchange};
 use crate::sent::Requests;
 use crate::values::text_at;
@@ -40,7 +42,7 @@ pub struct Candidate {
 /// Where a [`Candidate`] is from, which says what it proves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IdOrigin {
-    /// The cloud gave it in its answer to the create.
+    /// The cloud gave it in its answer to the create, or the provider drew it for that.
     Answer,
     /// The create asked for this path, and no second resource can have it.
     Address,
@@ -49,17 +51,29 @@ pub enum IdOrigin {
 }
 
 /// The ids that the create of `planned` may have made or met, the likeliest first. `create` is its
-/// first changing request, and `is_addressed` says that a resource's path ends in its name.
+/// first changing request, and `unique` has the patterns of those that choose their resource's path.
 pub fn candidates(
     planned: &Value,
     create: Option<&Exchange>,
-    is_addressed: bool,
+    unique: &[String],
     errors: &[String],
 ) -> Vec<Candidate> {
     let names = names_in(planned);
     let addresses = create
-        .filter(|_| is_addressed)
-        .map(|it| addresses(it, planned));
+        .filter(|_| !unique.is_empty())
+        .map(|it| addresses(it, planned))
+        .unwrap_or_default();
+    let is_chosen = |it: &Exchange| {
+        unique
+            .iter()
+            .any(|pattern| fits(pattern, &format!("{} {}", it.method, it.url)))
+    };
+    let origin = match addresses.first() {
+        _ if !create.is_some_and(is_chosen) => IdOrigin::Guess,
+        // The provider has drawn it, and would draw another for a second create.
+        Some(id) if has_generated_id(&json!({"id": id, "settings": planned})) => IdOrigin::Answer,
+        _ => IdOrigin::Address,
+    };
     let answered = create.map(in_answer).unwrap_or_default();
     let quoted = errors.iter().flat_map(|it| quoted_in(it)).take(MAX_NAMES);
     let pairs = names
@@ -70,7 +84,7 @@ pub fn candidates(
         .flat_map(|(a, b)| SEPARATORS.map(|it| format!("{a}{it}{b}")));
     let guesses = names.iter().cloned().chain(quoted).chain(joined);
     let all = [
-        (IdOrigin::Address, addresses.unwrap_or_default()),
+        (origin, addresses),
         (IdOrigin::Answer, answered),
         (IdOrigin::Guess, guesses.collect()),
     ];
@@ -184,8 +198,6 @@ fn quoted_in(error: &str) -> impl Iterator<Item = String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::ledger::Response;
 
@@ -204,7 +216,7 @@ mod tests {
             },
             ..Exchange::default()
         };
-        let all = candidates(planned, Some(&create), true, &[]).into_iter();
+        let all = candidates(planned, Some(&create), &["*".to_owned()], &[]).into_iter();
         all.filter(|it| it.origin == origin)
             .map(|it| it.id)
             .collect()

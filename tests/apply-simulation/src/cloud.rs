@@ -30,6 +30,8 @@ pub enum Entry {
     Sent(Op, Option<Settings>),
     /// A change took effect on this thing, and whether its request had been sent before.
     Changed(Op, usize, bool),
+    /// The next update asks for nothing but what a later step adds.
+    Remainder,
     RanCode(Op),
     RanProvisioner,
     WasRead,
@@ -275,6 +277,13 @@ impl Cloud {
             ),
             _ => thing.filter(|it| now < self.things[*it].gone)?,
         };
+        let with_role = |it: Values| Settings {
+            role: true,
+            ..it.settings
+        };
+        if change.op == Op::Update && change.prior.map(with_role) == change.planned.map(with_role) {
+            self.note(change.resource, Entry::Remainder);
+        }
         let is_same_request = |it: &&(f64, usize, Entry)| {
             it.1 == change.resource && matches!(it.2, Entry::Sent(op, _) if op == change.op)
         };

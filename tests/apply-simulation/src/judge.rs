@@ -226,7 +226,10 @@ impl History {
                 Entry::Changed(op, serial, is_resent) => {
                     let again =
                         earlier().any(|it| matches!(it.2, Entry::Changed(done, ..) if done == op));
-                    self.find(Finding::Twice, again && op != Op::Delete);
+                    let is_remainder = earlier()
+                        .next_back()
+                        .is_some_and(|it| it.2 == Entry::Remainder);
+                    self.find(Finding::Twice, again && op != Op::Delete && !is_remainder);
                     let is_meant = items()
                         .any(|it| it.before.is_some_and(|it| it.values.serial == Some(serial)));
                     let is_kept =
@@ -272,7 +275,7 @@ impl History {
                         thing.owner != Some(index) && !(matches && earlier().any(during)),
                     );
                 }
-                Entry::Met(_) | Entry::Unanswered(_) | Entry::WasRead => {}
+                Entry::Met(_) | Entry::Unanswered(_) | Entry::WasRead | Entry::Remainder => {}
             }
         }
     }

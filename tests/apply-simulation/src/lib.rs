@@ -15,6 +15,7 @@ mod command;
 mod engine;
 mod errors;
 mod judge;
+mod log;
 mod middleware;
 mod plan;
 mod provider;

@@ -12,11 +12,13 @@ use unstick_apply::provider::{
 };
 use unstick_apply::unverified::Note;
 use unstick_core::Op;
+use unstick_plugin::ledger::Ledger;
 use unstick_plugin::{Call, Method, Object, Reply, Rewrite};
 
-use crate::cloud::Change;
+use crate::cloud::{Change, Entry};
 use crate::plan::Plan;
 use crate::provider::Response;
+use crate::types::{Settings, Values};
 use crate::world::World;
 use crate::{Setup, errors};
 
@@ -115,6 +117,12 @@ impl<'a> Middleware<'a> {
         }
     }
 
+    fn ledger(&self, resource: usize, response: &Response) -> Ledger {
+        response
+            .log
+            .ledger(self.world.scenario.resources[resource].logging)
+    }
+
     fn outline(&self) -> Option<Arc<PlanOutline>> {
         if !self.setup.hooks.reads_plan {
             return Some(Arc::default());
@@ -141,7 +149,7 @@ impl<'a> Middleware<'a> {
                 .borrow_mut()
                 .note(&target.call, object, || (resource, target.clone()));
         }
-        CallEvent::Replied(reply, Default::default())
+        CallEvent::Replied(reply, self.ledger(resource, response))
     }
 
     fn finish(
@@ -162,6 +170,7 @@ impl<'a> Middleware<'a> {
         let cancelled = || Response {
             error: Some("Request cancelled".to_owned()),
             values: change.prior,
+            ..Response::default()
         };
         let last = last.unwrap_or_else(cancelled);
         match rewrite {
@@ -170,16 +179,42 @@ impl<'a> Middleware<'a> {
                 values: change.prior,
                 ..last
             },
+            Some(Rewrite::Made(object)) => {
+                let values = object.and_then(|it| self.recorded(change, &it.values()));
+                Response { values, ..last }
+            }
             _ => last,
         }
+    }
+
+    /// What state gets from a failed create that unstick has recorded as having these values.
+    fn recorded(&self, change: &Change, json: &Value) -> Option<Values> {
+        let known = self.world.scenario.resources[change.resource]
+            .of
+            .parse(json);
+        let mut cloud = self.world.cloud();
+        let settings = Settings {
+            password: known.settings.password,
+            role: known.settings.role,
+            ..change.planned?.settings
+        };
+        let serial = cloud.find(change.resource, &known, cloud.now);
+        serial
+            .into_iter()
+            .for_each(|it| cloud.note(change.resource, Entry::Kept(it)));
+        Some(Values {
+            settings,
+            serial: serial.or(known.serial),
+            seen: None,
+        })
     }
 
     async fn ask(&self, resource: usize, question: Question, limit: f64) -> Answer {
         let (world, of) = (self.world, self.world.scenario.resources[resource].of);
         let response = match &question {
             Question::Import(id) => Some(Response {
-                error: None,
                 values: Some(of.stub(id)),
+                ..Response::default()
             }),
             Question::Read(object) => {
                 let (prior, end) = (Some(of.parse(&object.values())), world.clock.now() + limit);
@@ -198,11 +233,13 @@ impl<'a> Middleware<'a> {
             }
             Question::DataSource(..) | Question::State(..) => return Answer::Missing,
         };
-        let Some(mut reply) = response.map(|it| self.reply(resource, &it)) else {
+        let Some((mut reply, ledger)) =
+            response.map(|it| (self.reply(resource, &it), self.ledger(resource, &it)))
+        else {
             return Answer::TimedOut;
         };
         (self.setup.hooks.answer)(&question, &mut reply);
-        Answer::Reply(reply, Default::default())
+        Answer::Reply(reply, ledger)
     }
 
     pub async fn recover(&self, incident: &Incident) -> Recovered {

@@ -1,9 +1,11 @@
 //! The model provider, whose calls make several requests. Reads take no time, unless they hang.
 
+use serde_json::json;
 use unstick_core::Op;
 
 use crate::cloud::{Change, Entry};
 use crate::errors::{self, Answer};
+use crate::log::Log;
 use crate::scenario::{Request, Trouble};
 use crate::types::Values;
 use crate::world::World;
@@ -17,22 +19,24 @@ const HANG: f64 = 12.0;
 pub struct Response {
     pub error: Option<String>,
     pub values: Option<Values>,
+    pub log: Log,
 }
 
 impl World<'_> {
     /// Carries out one of the engine's calls.
     pub async fn call_provider(&self, change: &Change) -> Response {
         let resource = &self.scenario.resources[change.resource];
-        let mut made = None;
+        let (mut made, mut log) = (None, Log::default());
         let result = match change.op {
-            Op::Read => self.read(change).await,
-            _ => self.change(change, &mut made).await,
+            Op::Read => self.read(change, &mut log).await,
+            _ => self.change(change, &mut made, &mut log).await,
         };
         let error = match result {
             Ok(values) => {
                 return Response {
                     error: None,
                     values,
+                    log,
                 };
             }
             Err(error) => error,
@@ -53,6 +57,7 @@ impl World<'_> {
         Response {
             error: Some(error),
             values,
+            log,
         }
     }
 
@@ -66,9 +71,16 @@ impl World<'_> {
     }
 
     /// Makes one request, which has no effect unless it is an unanswered change.
-    async fn request(&self, change: &Change, request: Request) -> Result<(), String> {
+    async fn request(
+        &self,
+        change: &Change,
+        request: Request,
+        log: &mut Log,
+    ) -> Result<(), String> {
         let (resource, sent_at) = (&self.scenario.resources[change.resource], self.clock.now());
+        log.send(resource, change, request);
         let Some(trouble) = self.cloud().meet(change, request) else {
+            log.answer(200, &json!({}));
             return Ok(());
         };
         match trouble {
@@ -91,6 +103,11 @@ impl World<'_> {
                 .note(change.resource, Entry::Unanswered(sent_at));
         }
         let answer = errors::answer_to(trouble, resource);
+        match trouble {
+            Trouble::Crash => {}
+            Trouble::CodeFails => log.answer(200, &json!({})),
+            _ => log.answer(answer.0, &json!({"code": answer.1, "message": answer.2})),
+        }
         Err(match trouble {
             Trouble::Crash => errors::CRASH.to_owned(),
             Trouble::CodeFails => format!("hook failed: {}", answer.2),
@@ -98,13 +115,19 @@ impl World<'_> {
         })
     }
 
-    async fn read(&self, change: &Change) -> Result<Option<Values>, String> {
-        self.request(change, Request::Read).await?;
+    async fn read(&self, change: &Change, log: &mut Log) -> Result<Option<Values>, String> {
+        self.request(change, Request::Read, log).await?;
         self.cloud().note(change.resource, Entry::WasRead);
-        let time = self.clock.now() - self.scenario.resources[change.resource].lag;
-        Ok(change
+        let resource = &self.scenario.resources[change.resource];
+        let time = self.clock.now() - resource.lag;
+        let values = change
             .prior
-            .and_then(|it| self.cloud().show(change.resource, &it, time)))
+            .and_then(|it| self.cloud().show(change.resource, &it, time));
+        log.answer(
+            if values.is_some() { 200 } else { 404 },
+            &resource.of.json(values.as_ref()),
+        );
+        Ok(values)
     }
 
     /// `made` is set as soon as the provider knows the id.
@@ -112,10 +135,11 @@ impl World<'_> {
         &self,
         change: &Change,
         made: &mut Option<usize>,
+        log: &mut Log,
     ) -> Result<Option<Values>, String> {
         let resource = &self.scenario.resources[change.resource];
         self.arm_kill(change.resource);
-        self.request(change, Request::Change).await?;
+        self.request(change, Request::Change, log).await?;
         let thing = change
             .prior
             .and_then(|it| self.cloud().find(change.resource, &it, self.clock.now()));
@@ -124,6 +148,14 @@ impl World<'_> {
         self.clock
             .sleep(if waits { LATENCY } else { resource.takes })
             .await;
+        let id = landed.and_then(|it| {
+            resource.of.id_of(&Values {
+                serial: Some(it),
+                ..change.planned?
+            })
+        });
+        let refusal = if change.op == Op::Create { 409 } else { 404 };
+        log.answer(landed.map_or(refusal, |_| 200), &json!({"id": id}));
         let serial = match (landed, change.op) {
             (Some(serial), _) => *made.insert(serial),
             (None, Op::Delete) => return Ok(None),
@@ -132,17 +164,17 @@ impl World<'_> {
         };
         let has_role = |values: Option<Values>| values.is_some_and(|it| it.settings.role);
         if has_role(change.planned) && !has_role(change.prior) {
-            self.request(change, Request::LaterStep).await?;
+            self.request(change, Request::LaterStep, log).await?;
             self.cloud().things[serial].settings.role = true;
         }
         if waits {
-            self.request(change, Request::Poll).await?;
+            self.request(change, Request::Poll, log).await?;
             self.wait(change.op, serial).await?;
         }
         let Some(planned) = change.planned else {
             return Ok(None);
         };
-        self.request(change, Request::ReadBack).await?;
+        self.request(change, Request::ReadBack, log).await?;
         let known = Values {
             serial: Some(serial),
             ..planned

@@ -28,10 +28,22 @@ pub struct Resource {
     pub returns_state: bool,
     /// Whether a create gives state back even if its first request failed.
     pub sets_id_early: bool,
+    pub logging: Logging,
     /// Seconds by which reads lag.
     pub lag: f64,
     /// Seconds that a change takes.
     pub takes: f64,
+}
+
+/// What a provider's log shows of its requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Logging {
+    Nothing,
+    Exact,
+    /// No answer can be told from the answers to other requests.
+    Unpaired,
+    /// The first request of a call may be another call's.
+    Mingled,
 }
 
 /// The parts of a provider's call.
@@ -134,6 +146,11 @@ pub struct Scenario {
     /// Seconds between commands.
     pub pause: f64,
 }
+
+const LOGGING: [Logging; 7] = {
+    use Logging::*;
+    [Nothing, Nothing, Exact, Exact, Exact, Unpaired, Mingled]
+};
 
 fn pick<T: Copy>(rng: &mut Rng, all: &[T]) -> T {
     all[rng.usize(..all.len())]
@@ -259,6 +276,7 @@ impl Resource {
                 0.0
             },
             takes: 0.3 + pick(rng, &[1.0, 1.0, 25.0]) * rng.f64(),
+            logging: pick(&mut rng.clone(), &LOGGING),
             of,
             before,
             after,

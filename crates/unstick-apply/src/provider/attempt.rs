@@ -88,14 +88,11 @@ impl Attempt {
             true => (VANISHED, rules.classify(&VANISHED.into(), Some(op))),
             false => deciding_error(rules, &reply.errors, op)?,
         };
-        let format = facts.requests.as_deref().filter(|_| op != Op::Read);
-        let evidence =
-            format.and_then(|it| CallEvidence::of(rules, it, ledger, op, (error, &diagnosis)));
+        let evidence = CallEvidence::of(rules, target, ledger, (error, &diagnosis));
         let fate = evidence
             .as_ref()
             .map(|it| it.fate)
             .filter(|&it| !has_vanished || it != Fate::Refused);
-        debug(ledger, target, fate);
         let names_refusal = fate.is_none() && diagnosis.effect == Effect::Refused;
         let last = ledger.certain().next_back().filter(|it| it.has_failed());
         diagnosis.retry_after = diagnosis
@@ -124,6 +121,14 @@ impl Attempt {
         if let Some(create) = lost.and_then(|it| it.first.as_ref()) {
             diagnosis = diagnose(rules, create, op);
         }
+        let is_read_back = ledger.certain().next_back().is_some_and(|it| !it.is_change);
+        if op == Op::Create
+            && fate == Some(Fate::Accepted)
+            && diagnosis.kind == Kind::NotFound
+            && is_read_back
+        {
+            diagnosis = rules.classify(&VANISHED.into(), Some(op));
+        }
         let has_made = op == Op::Create && reply.object.is_some() && fate != Some(Fate::Refused);
         diagnosis.effect = match fate {
             Some(Fate::Refused) => Effect::Refused,
@@ -137,7 +142,10 @@ impl Attempt {
                 reply.errors
             },
             object: reply.object.filter(|_| has_made || op != Op::Create),
-            evidence: evidence.filter(|_| fate.is_some()).map(Box::new),
+            // That a request ran the user's code does not show what became of that.
+            evidence: evidence
+                .filter(|_| fate.is_some_and(|it| it == Fate::Refused || !target.runs_code(rules)))
+                .map(Box::new),
             answer: last.and_then(complaint_in),
             crashed: false,
             names_refusal,
@@ -231,42 +239,5 @@ mod tests {
         ] {
             assert_eq!(last_words(error), "Busy: Try later.");
         }
-    }
-}
-
-// TEMPORARY
-fn debug(ledger: &Ledger, target: &Target, fate: Option<Fate>) {
-    use std::io::Write;
-    if let Ok(mut f) = std::fs::File::options()
-        .append(true)
-        .open("/tmp/ledger.log")
-    {
-        let all = ledger
-            .exchanges
-            .iter()
-            .map(|it| {
-                format!(
-                    "   {}{} {} {} -> {}\n",
-                    if it.is_certain { "" } else { "? " },
-                    it.method,
-                    it.path().rsplit('/').take(3).collect::<Vec<_>>().join("<"),
-                    it.action,
-                    match it.response {
-                        Response::Given { status, .. } => status.to_string(),
-                        Response::Missing => "none".into(),
-                        _ => "?".into(),
-                    }
-                )
-            })
-            .collect::<String>();
-        let _ = f.write_all(
-            format!(
-                "{} {} {} {fate:?}\n{all}",
-                target.op(),
-                target.call.type_name(),
-                target.call.planned()["name"]
-            )
-            .as_bytes(),
-        );
     }
 }

@@ -1,9 +1,11 @@
 //! What a call's ledger proves.
 
-use unstick_core::resource_type::RequestLog;
 use unstick_core::{Diagnosis, Effect, Failure, Kind, Op, Rules};
+use unstick_plugin::facts;
 use unstick_plugin::ledger::{Body, Exchange, Ledger, Response};
 use unstick_plugin::sent::Requests;
+
+use super::Target;
 
 /// What became of one changing request, or of all those of a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,15 +85,28 @@ pub(super) fn fate_of(rules: &Rules, exchange: &Exchange) -> Option<Fate> {
 }
 
 impl CallEvidence {
+    pub fn was_create_accepted(&self) -> bool {
+        self.first.as_ref().is_some_and(|it| it.result().is_some())
+    }
+
     /// `None` if the ledger proves nothing. `error` is the call's own, with its diagnosis.
     pub fn of(
         rules: &Rules,
-        format: &RequestLog,
+        target: &Target,
         ledger: &Ledger,
-        op: Op,
         error: (&str, &Diagnosis),
     ) -> Option<Self> {
-        let exchanges = with_last_answer(ledger, error);
+        let (facts, op) = (target.facts(rules), target.op());
+        let format = facts.requests.as_deref().filter(|_| op != Op::Read)?;
+        let mut exchanges = ledger.exchanges.clone();
+        if facts::any_holds(
+            &facts.no_read_back,
+            &target.call.planned(),
+            &target.provider,
+        ) {
+            exchanges.retain(|it| it.is_change);
+        }
+        answer_last(&mut exchanges, error);
         let last = exchanges.iter().rfind(|it| it.is_certain)?;
         let changes = exchanges.iter().filter(|it| it.is_change);
         let changes = Vec::from_iter(changes.map(|it| (it, fate_of(rules, it))));
@@ -172,9 +187,8 @@ impl CallEvidence {
     }
 }
 
-/// The exchanges, with the call's error as the answer to the last one if that is not known.
-fn with_last_answer(ledger: &Ledger, (text, diagnosis): (&str, &Diagnosis)) -> Vec<Exchange> {
-    let mut exchanges = ledger.exchanges.clone();
+/// Takes the call's error for the answer to its last request, if that is not known.
+fn answer_last(exchanges: &mut [Exchange], (text, diagnosis): (&str, &Diagnosis)) {
     // Without an error status, it may be the provider's complaint about a request that worked.
     if let Some(last) = exchanges.last_mut().filter(|it| it.is_certain)
         && let (Response::Unknown, Some(status @ 400..)) = (&last.response, diagnosis.status)
@@ -185,5 +199,4 @@ fn with_last_answer(ledger: &Ledger, (text, diagnosis): (&str, &Diagnosis)) -> V
             body: text.into(),
         };
     }
-    exchanges
 }

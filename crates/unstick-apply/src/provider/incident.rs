@@ -60,6 +60,8 @@ pub(crate) enum Leftover {
     Unknown,
     /// State has it, and lacks whatever the cloud lacks.
     Recorded,
+    /// It appeared during a create that got no answer, and matches. This id imports it.
+    Likely(String),
     /// Something has its name, and nothing shows that it is ours. This id imports it.
     Foreign(String),
 }
@@ -94,11 +96,16 @@ impl Incident {
         &self.last.diagnosis
     }
 
-    /// The id that imports what has the name of a failed create, if that is not shown to be ours.
-    pub(crate) fn foreign_id(&self) -> Option<&str> {
+    /// Whether something has the name of a failed create, and is not shown to be ours.
+    pub(crate) fn has_met_another(&self) -> bool {
+        matches!(self.leftover, Leftover::Foreign(_))
+    }
+
+    /// The id that imports what has the name of a failed create, if state lacks that.
+    pub(crate) fn import_id(&self) -> Option<&str> {
         match &self.leftover {
-            Leftover::Foreign(id) => Some(id),
-            _ => None,
+            Leftover::Likely(id) | Leftover::Foreign(id) => Some(id),
+            Leftover::Unknown | Leftover::Recorded => None,
         }
     }
 

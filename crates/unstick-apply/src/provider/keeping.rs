@@ -40,7 +40,7 @@ pub(super) fn is_ours(
     let create = evidence.and_then(|it| it.first.as_ref());
     let is_asked_for = |name: &String| create.is_some_and(|it| Requests::of([it]).mention(name));
     let origin = found.candidate.as_ref().map(|it| it.origin);
-    if let Some(evidence) = evidence.filter(|_| create.is_some_and(|it| it.result().is_some())) {
+    if let Some(evidence) = evidence.filter(|it| it.was_create_accepted()) {
         // What was accepted may have been a step before the create.
         let is_last_step =
             evidence.unfinished.is_none() && names_in(&values).iter().any(is_asked_for);
@@ -52,10 +52,19 @@ pub(super) fn is_ours(
     // A name that the provider has made up is as good as a token.
     let has_token = text_at(&config, "name").is_none()
         && text_at(&values, "name").is_some_and(|it| it.len() >= 26 && is_asked_for(&it));
+    // What later requests were to add cannot be there yet.
+    let mut asked = config.clone();
+    for path in evidence
+        .map(|it| unsent(rules, target, it, &config))
+        .unwrap_or_default()
+    {
+        asked.pointer_mut(&path).map(Value::take);
+    }
     let saw_it_appear = lost.name_was_free && lost.appeared;
     let skew = if saw_it_appear { SKEW[0] } else { SKEW[1] };
     (has_token || is_during(skew).unwrap_or(saw_it_appear))
-        && facts::matches(facts, &values, &config)
+        && facts::matches(facts, &values, &asked)
+        && facts::contradicted(facts, &config, &values).is_none()
 }
 
 /// JSON pointers to the settings that the cloud may lack, since no accepted request had them.
@@ -95,7 +104,8 @@ pub(super) fn why_not_kept(
     is_truthful: bool,
 ) -> Option<String> {
     let (config, sent) = (target.call.config(), sent(evidence));
-    let mut missing = unsent(rules, target, evidence, &config);
+    let unsent = unsent(rules, target, evidence, &config);
+    let mut missing = unsent.clone();
     missing.retain(|path| !satisfies(pointed(values, path), pointed(&config, path)));
     let is_left_undone = |(request, _): &(Requests, Fate)| {
         let is_in_it = |path: &String| request.carry(&config, path) || request.mention_key(path);
@@ -122,7 +132,7 @@ pub(super) fn why_not_kept(
     } else if evidence
         .unfinished
         .as_ref()
-        .is_some_and(|it| is_left_undone(it) && !has_landed(it, &config, values))
+        .is_some_and(|it| is_left_undone(it) && !has_landed(&it.0, &unsent, &config, values))
     {
         Some(
             "one of the steps of its create failed, and no plan would show that it is missing"
@@ -147,15 +157,11 @@ pub(super) fn lost_secret<'a>(target: &'a Target, values: &Value) -> Option<&'a 
         .filter(|_| secrets.iter().all(|it| values.get(it).is_none_or(is_blank)))
 }
 
-/// Whether a step that got no answer is seen to have taken effect.
-fn has_landed((request, fate): &(Requests, Fate), config: &Value, values: &Value) -> bool {
-    let names = names_in(config);
-    let mut settings = Requests::default().lack(config).into_iter();
-    *fate == Fate::Unanswered
-        && settings.any(|path| {
-            let value = pointed(config, &path);
-            !names.first().is_some_and(|it| value == it)
-                && request.carry(config, &path)
-                && satisfies(pointed(values, &path), value)
-        })
+/// Whether a step that failed had a setting of its own, which now reads back.
+fn has_landed(step: &Requests, unsent: &[String], config: &Value, values: &Value) -> bool {
+    let reads_back = |path: &&String| satisfies(pointed(values, path), pointed(config, path));
+    unsent
+        .iter()
+        .filter(reads_back)
+        .any(|path| step.carry(config, path))
 }

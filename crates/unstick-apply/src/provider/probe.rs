@@ -63,8 +63,16 @@ impl Found {
             let text = format!("{} {}", it.text(), it.result().unwrap_or_default());
             !it.is_change && names.iter().any(|name| mentions(&text, name) > 0)
         };
-        let answer = ledger.certain().filter(is_own).find_map(Exchange::result);
-        let body = answer.map(Body::parse).unwrap_or_default();
+        let answer = ledger
+            .certain()
+            .filter(is_own)
+            .find(|it| it.result().is_some());
+        // A format may leave bodies out, but the answer to a HEAD has none.
+        let answer = answer.filter(|it| it.method == "HEAD" || it.result() != Some(""));
+        let body = answer
+            .and_then(Exchange::result)
+            .map(Body::parse)
+            .unwrap_or_default();
         Self {
             states: Some(body.states()).filter(|it| body.is_whole || !it.is_empty()),
             created_at: body.created_at(),

@@ -260,8 +260,10 @@ impl Recovery {
 
     /// Whether the provider waited in vain for something.
     fn gave_up_waiting(&self) -> bool {
-        matches!(self.diagnosis.kind, Kind::WaitTimeout | Kind::FailedState)
-            && self.evidence.as_ref().is_none_or(|it| it.gave_up_waiting)
+        matches!(
+            self.diagnosis.kind,
+            Kind::WaitTimeout | Kind::FailedState | Kind::Capacity
+        ) && self.evidence.as_ref().is_none_or(|it| it.gave_up_waiting)
     }
 
     fn begin(&mut self, rules: &Rules, now: f64) -> RecoveryStep {
@@ -393,10 +395,15 @@ impl Recovery {
             self.target.call.planned(),
             self.evidence.as_ref().map(|it| &it.accepted),
         );
-        let unseen = paths.iter().filter(|path| is_blank(pointed(&fresh, path)));
-        let (exempt, unproven): (Vec<_>, Vec<_>) = unseen.partition(|path| {
+        let unseen = Vec::from_iter(paths.iter().filter(|path| is_blank(pointed(&fresh, path))));
+        // A value that no read shows is taken on trust if it went with one that reads do show.
+        let is_vouched_for = self.awaited.iter().any(|it| !unseen.contains(&it))
+            && self.unsent.is_empty()
+            && !self.gave_up_waiting();
+        let (exempt, unproven): (Vec<_>, Vec<_>) = unseen.into_iter().partition(|path| {
+            let is_local = is_local_setting(path, pointed(&planned, path));
             sent.is_some_and(|it| {
-                it.carry(&planned, path) || is_local_setting(path, pointed(&planned, path))
+                (is_vouched_for && it.carry(&planned, path)) || (is_local && !it.mention_key(path))
             })
         });
         self.awaited.retain(|it| !exempt.contains(&it));

@@ -219,7 +219,7 @@ pub(super) fn rule_out(rules: &Rules, faults: &mut [Fault]) -> bool {
         } else if fault
             .incident
             .as_ref()
-            .is_some_and(|it| it.foreign_id().is_some())
+            .is_some_and(|it| it.has_met_another())
         {
             Some(NOT_OURS)
         } else if fault.is_provisioner() {

@@ -112,7 +112,7 @@ impl Summary {
         );
         (entry.title, entry.address) = (title, fault.address.clone());
         entry.next = self.advice(fault);
-        if let Some(id) = fault.incident.as_ref().and_then(|it| it.foreign_id()) {
+        if let Some(id) = fault.incident.as_ref().and_then(|it| it.import_id()) {
             (entry.remedy, entry.import) = (None, Some(self.import_command(fault, id)));
             entry.next = Some(IMPORT_IF_YOURS.to_owned());
         }

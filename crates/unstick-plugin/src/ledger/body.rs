@@ -26,7 +26,10 @@ pub struct Body {
 impl Body {
     /// Reads `text`. XML that is cut short gives what it has.
     pub fn parse(text: &str) -> Self {
-        let mut body = Self::default();
+        let mut body = Self {
+            is_whole: text.trim().is_empty(),
+            ..Self::default()
+        };
         if let Ok(value) = serde_json::from_str::<Value>(text) {
             body.is_whole = value.is_object();
             body.add_json(&value, 0, "", "");
@@ -156,7 +159,10 @@ impl Body {
     pub fn complaint(&self) -> Option<String> {
         let message = self.outermost(|it| it.key == "message").next()?;
         let code = self
-            .outermost(|it| matches!(&*it.key, "code" | "type") && it.value.parse::<u16>().is_err())
+            .outermost(|it| {
+                matches!(&*it.key, "code" | "type")
+                    && it.value.starts_with(|it: char| !it.is_ascii_digit())
+            })
             .next();
         Some(code.map_or_else(|| message.to_owned(), |code| format!("{code}: {message}")))
     }

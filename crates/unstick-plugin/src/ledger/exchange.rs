@@ -75,10 +75,10 @@ impl Exchange {
         target_of(&self.url).split('?').next().unwrap_or_default()
     }
 
-    /// The URL and the body, with percent-encoding undone.
+    /// The action, the URL and the body, with percent-encoding undone.
     pub fn text(&self) -> String {
         let is_form = self.body.starts_with("Action=");
-        let text = format!("{}\n{}", self.url, self.body);
+        let text = format!("{} {}\n{}", self.action, self.url, self.body);
         let text = if is_form {
             text.replace('+', " ")
         } else {

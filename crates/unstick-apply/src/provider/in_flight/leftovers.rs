@@ -3,14 +3,14 @@
 use unstick_core::operation::Pause;
 use unstick_core::{Kind, Op};
 use unstick_plugin::Object;
-use unstick_plugin::candidates::candidates;
+use unstick_plugin::candidates::{Candidate, candidates};
 use unstick_plugin::identity::{self, Identity};
 
 use super::looks::Purpose;
 use super::{CallStage, Failures, InFlight, Moment};
 use crate::provider::CallStep;
 use crate::provider::attempt::Attempt;
-use crate::provider::evidence::Fate;
+use crate::provider::evidence::{CallEvidence, Fate};
 use crate::provider::incident::{Ending, Leftover, LostRequest};
 use crate::provider::keeping;
 use crate::provider::probe::{Aim, Found, Probe, ProbeResult};
@@ -35,14 +35,10 @@ impl InFlight {
             last.evidence.as_deref(),
             &self.target.facts(at.rules).requests,
         );
-        let is_addressed = format.as_ref().is_some_and(|it| it.unique_names);
+        let unique = format.as_ref().map_or(&[][..], |it| &it.unique_names);
         let create = evidence.and_then(|it| it.first.as_ref());
-        self.target.candidates = candidates(
-            &self.target.call.planned(),
-            create,
-            is_addressed,
-            &last.errors,
-        );
+        self.target.candidates =
+            candidates(&self.target.call.planned(), create, unique, &last.errors);
         let is_brief = last.diagnosis.kind == Kind::Transient && at.now - sent_at <= BRIEF;
         let is_lost = evidence.is_some() || (was_free && (last.is_unanswered() || is_brief));
         (is_lost && last.is_in_doubt()).then_some(LostRequest {
@@ -123,15 +119,21 @@ impl InFlight {
         let evidence = last.evidence.as_deref();
         let is_ours =
             lost.is_some_and(|it| keeping::is_ours(at.rules, &self.target, &it, evidence, found));
-        if !is_ours && let Some(candidate) = &found.candidate {
-            *leftover = Leftover::Foreign(candidate.id.clone());
+        if let Some(Candidate { id, .. }) = found.candidate.clone() {
+            *leftover = if is_ours {
+                Leftover::Likely(id)
+            } else {
+                Leftover::Foreign(id)
+            };
         }
-        // With no ledger, it takes an import to show what the cloud has.
+        // The next plan destroys what is tainted, so that takes proof. What is only likely to be
+        // ours is imported between runs, once it is verified.
+        let is_proven = is_ours && evidence.is_some_and(CallEvidence::was_create_accepted);
         match self
             .target
             .call
             .planned_over(&found.object)
-            .filter(|_| is_ours && evidence.is_some())
+            .filter(|_| is_proven)
         {
             Some(seeded) => {
                 last.object = Some(found.object.clone());
@@ -191,9 +193,10 @@ impl InFlight {
 
 /// Whether the cloud accepted the create, and nothing says that it then came to nothing.
 fn may_lag(last: &Attempt) -> bool {
-    let create = last.evidence.as_ref().and_then(|it| it.first.as_ref());
     let kind = last.diagnosis.kind;
-    create.is_some_and(|it| it.result().is_some())
+    last.evidence
+        .as_deref()
+        .is_some_and(CallEvidence::was_create_accepted)
         && kind != Kind::Capacity
         && (kind.healable() || kind == Kind::NotFound)
 }
