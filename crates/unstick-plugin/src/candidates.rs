@@ -83,11 +83,12 @@ pub fn candidates(
         .filter(|it| !std::ptr::eq(it.0, it.1))
         .flat_map(|(a, b)| SEPARATORS.map(|it| format!("{a}{it}{b}")));
     let guesses = names.iter().cloned().chain(quoted).chain(joined);
-    let all = [
+    let mut all = [
         (origin, addresses),
         (IdOrigin::Answer, answered),
         (IdOrigin::Guess, guesses.collect()),
     ];
+    all.sort_by_key(|it| it.0 == IdOrigin::Guess);
     let mut found = Vec::<Candidate>::new();
     for (origin, ids) in all {
         for id in ids {

@@ -45,7 +45,13 @@ pub(super) fn is_ours(
         let is_last_step =
             evidence.unfinished.is_none() && names_in(&values).iter().any(is_asked_for);
         let is_named = matches!(origin, Some(IdOrigin::Answer | IdOrigin::Address));
-        return (is_named || is_last_step || is_during(SKEW[1]) == Some(true))
+        // Where the cloud chooses the ids, it allows namesakes.
+        let answer = create.and_then(|it| it.result()).unwrap_or_default();
+        let is_namesake = !is_named
+            && identity::has_generated_id(&values)
+            && found.object.id().is_some_and(|id| !answer.contains(&id));
+        return !is_namesake
+            && (is_named || is_last_step || is_during(SKEW[1]) == Some(true))
             && is_during(SKEW[0]) != Some(false)
             && facts::contradicted(facts, &config, &values).is_none();
     }
