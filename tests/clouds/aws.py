@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
+from clouds.aws_errors import no_such_entity
 from clouds.messages import Request, Response
 from clouds.server import Cloud
 
@@ -110,6 +111,12 @@ class Aws(Cloud):
             raise RuntimeError(f"{service} refused {body}: {response.text}")
         return bytes(response.data)
 
+    def _lacks_role(self, profile: str, role: str) -> bool:
+        try:
+            return role not in self.roles_of_profile(profile)
+        except RuntimeError:
+            return True
+
     def _action(self, request: Request) -> str:
         target = request.headers.get("X-Amz-Target", "")
         return target.rpartition(".")[2] or _form(request).get("Action", "")
@@ -128,6 +135,11 @@ class Aws(Cloud):
         if request.action == "DeleteSubnet" and self.instances(id := _form(request)["SubnetId"]):
             message = f"The subnet '{id}' has dependencies and cannot be deleted."
             return self.error(400, message, "DependencyViolation")
+        # moto would crash.
+        if request.action == "RemoveRoleFromInstanceProfile":
+            role, profile = _form(request)["RoleName"], _form(request)["InstanceProfileName"]
+            if self._lacks_role(profile, role):
+                return no_such_entity(f"The role with name {role} cannot be found.")
         reply = self._moto.open(
             request.path,
             base_url=self.url,

@@ -1,4 +1,4 @@
-"""AWS's passing errors, in the protocol and the words of the service that was asked."""
+"""AWS's errors, in the protocol and the words of the service that was asked."""
 
 import re
 
@@ -26,6 +26,10 @@ def unavailable(request: Request) -> Response:
         message = "The service is unavailable. Please try again shortly."
         return _error(protocol, 503, "Unavailable", message)
     return _error(protocol, 503, "ServiceUnavailable", "Service is unable to handle request.")
+
+
+def no_such_entity(message: str) -> Response:
+    return _error("query", 404, "NoSuchEntity", message)
 
 
 def _protocol(request: Request) -> str:

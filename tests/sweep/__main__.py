@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--plain", action="store_true", help="run the engine without unstick")
     add("--engine", choices=ENGINES, default="terraform")
     add("--floor", type=float, default=0, metavar="PERCENT", help="fail if fewer are healed")
-    add("--jobs", type=int, default=6, help="batches at a time; each mostly waits")
+    add("--jobs", type=int, default=10, help="batches at a time; each mostly waits")
     add("--batch", type=int, default=150, help="trials in one apply")
     add("--list", action="store_true", help="learn and count the trials, but run none")
     add("-v", "--verbose", action="store_true", help="list each trial that is not healed")

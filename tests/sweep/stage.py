@@ -14,7 +14,7 @@ from sweep.sites import SITES, Site
 from sweep.trial import Books
 
 #: Only ends a command that hangs.
-_LIMIT = 1800
+_LIMIT = 900
 # Every fault passes within a minute, so only a wait that cannot end meets these.
 _SETTINGS = """
 timeout = 120

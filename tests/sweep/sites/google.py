@@ -15,11 +15,11 @@ _QUOTA = (
 
 class GoogleSite(Site):
     settings = """
-      region        = "us-central1"
-      zone          = "us-central1-b"
-      poll_interval = "1s"
+      region          = "us-central1"
+      zone            = "us-central1-b"
+      poll_interval   = "1s"
+      request_timeout = "15s"
     """
-    no_retries = 'request_timeout = "15s"'
     cloud: Google
 
     def __init__(self) -> None:
