@@ -1,10 +1,10 @@
-"""Google. Its provider resends after a 429, 500, 502 or 503 or a dropped connection."""
+"""Google. Its provider resends after a 429, 500, 502 or 503, or its `request_timeout`."""
 
 from typing import Any
 
 from clouds import Google, Request, Response
 from sweep.catalog import ResourceType
-from sweep.sites.base import Site
+from sweep.sites.base import Site, choose
 from sweep.trial import Books, Step, Trial, Way
 
 _QUOTA = (
@@ -30,6 +30,13 @@ class GoogleSite(Site):
         if _is_compute(step):
             return self.cloud.error(403, "Rate Limit Exceeded", "rateLimitExceeded")
         return self.cloud.error(429, _QUOTA.format(request.path.split("/")[1]))
+
+    def loss(self, request: Request, step: Step, way: Way) -> Response | None:
+        if way is Way.RESENT:
+            return self.cloud.error(503, "The service is currently unavailable.")
+        return (
+            choose(step, self.cloud.error(504), None) if step.is_change else self.cloud.error(504)
+        )
 
     def signature(self, request: Request) -> str:
         return super().signature(request).replace("/projects/demo", "")
