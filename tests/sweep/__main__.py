@@ -71,7 +71,12 @@ def main() -> int:
             return 0
         batches = make_batches(trials, options.batch, options.engine, options.plain, logs)
         results = list(run_batches(pool, batches))
-    print(*table(results), "", *details(results, options.verbose, options.reveal), sep="\n")
+    print(
+        *table(results),
+        "",
+        *details(results, options.verbose, options.reveal, options.plain),
+        sep="\n",
+    )
     # The plain engine's violations are a measurement.
     failures = (Verdict.NOT_RUN, *(() if options.plain else VIOLATIONS))
     has_failed = not results or any(it.verdict in failures for it in results)

@@ -39,7 +39,8 @@ def run(batch: Batch) -> tuple[list[Result], list[Batch]]:
             missed.append(trial)
         else:
             results.append(result)
-    if batch.trials[0].type.is_held_out and not any(it.verdict in VIOLATIONS for it in results):
+    has_violation = not batch.is_plain and any(it.verdict in VIOLATIONS for it in results)
+    if batch.trials[0].type.is_held_out and not has_violation:
         shutil.rmtree(batch.logs)
     # Halving finds a culprit that the command did not name.
     groups = [blocked[::2], blocked[1::2]] if len(blocked) == len(batch.trials) else [blocked]

@@ -29,13 +29,15 @@ def table(results: list[Result]) -> Iterator[str]:
             yield _line(label, len(types), len(row), *figures, f"{healed_percent(row):.1f}%")
 
 
-def details(results: list[Result], is_verbose: bool, reveals: bool) -> Iterator[str]:
-    """A held-out type is named only for a violation."""
+def details(
+    results: list[Result], is_verbose: bool, reveals: bool, is_plain: bool
+) -> Iterator[str]:
+    """A held-out type is named only for a violation by unstick."""
     for result in sorted(results, key=lambda it: (it.verdict, str(it.trial))):
         is_wanted = is_verbose or result.verdict in (Verdict.LEFT_OUT, Verdict.NOT_RUN)
         is_open = reveals or not result.trial.type.is_held_out
         is_shown = is_wanted and is_open and result.verdict is not Verdict.HEALED
-        if is_shown or result.verdict in VIOLATIONS:
+        if is_shown or (result.verdict in VIOLATIONS and not is_plain):
             yield f"- **{result.verdict}**: {result.trial}"
             if is_verbose or result.verdict is not Verdict.LEFT_OUT:
                 notes = {"found": result.finding, "said": result.outcome, "logs": result.where}
