@@ -14,8 +14,10 @@ dependencies:
   - terraform=1.15.5
   - terragrunt=1.0.6
   - terraform-provider-aws=6.46.0
+  - terraform-provider-azurerm=4.74.0
   - terraform-provider-google=7.33.0
   - terraform-provider-kubernetes=3.1.0
   - terraform-provider-local=2.9.0
   - terraform-provider-null=3.3.0
+  - terraform-provider-oci=8.3.0
   - terraform-provider-restapi=3.0.0

@@ -1,9 +1,10 @@
 //! What Terraform and a provider send each other: a request, `|||`, and its reply.
 
 use unstick_core::Rules;
+use unstick_plugin::ledger::{Body, Ledgers, Signature};
 use unstick_plugin::{
     Call, Handshake, LogLine, Method, ProviderConfig, Reply, Rewrite, SchemaReader, Sighting,
-    facts, identity, newest_configuration,
+    candidates, facts, identity, newest_configuration,
 };
 
 pub fn run(data: &[u8]) {
@@ -19,6 +20,8 @@ pub fn run(data: &[u8]) {
         &Sighting::patterns(Rules::builtin()),
         &line,
     ));
+
+    read_ledger(&line);
 
     use Method::*;
     for method in [Apply, Plan, Read, DataSource, Import, Configure] {
@@ -43,6 +46,18 @@ pub fn run(data: &[u8]) {
     };
     let whole = schema(&mut [reply].into_iter());
     assert_eq!(whole, schema(&mut crate::pieces(reply)));
+}
+
+fn read_ledger(log: &str) {
+    for provider in ["aws", "azurerm", "google", "oci", "openstack", "other"] {
+        let mut ledgers = Ledgers::new(Rules::builtin().request_log(provider));
+        let calls = [(); 2].map(|()| ledgers.open(Method::Apply, provider, Signature::default()));
+        log.lines().for_each(|line| ledgers.read(line));
+        for exchange in calls.iter().flat_map(|&it| ledgers.close(it).exchanges) {
+            candidates::candidates(&Default::default(), Some(&exchange), &["*".to_owned()], &[]);
+        }
+    }
+    Body::parse(log).states();
 }
 
 fn judge(call: &Call, reply: &Reply, sightings: &[Sighting]) {

@@ -74,7 +74,7 @@ def test_failed_pool_that_should_take_its_delete_gets_two_minutes(workspace, goo
     refused.clear()
     result = destroy.finish()
     assert_terraform_saw_no_error(result)
-    assert re.search(r"in state ERROR.*, \w+ of 2m$", result.stderr, re.MULTILINE), result.stderr
+    assert re.search(r"in state ERROR.*, \w+ of 2m: ", result.stderr, re.MULTILINE), result.stderr
 
 
 @one_engine

@@ -69,20 +69,13 @@ def test_object_is_not_kept_without_what_its_create_waited_for(workspace, kubern
     assert "verified ready" not in result.text
 
 
-def test_instance_profile_is_not_kept_without_its_role(workspace, aws):
+@pytest.mark.parametrize(("status", "code"), [(400, "Throttling"), (409, "EntityAlreadyExists")])
+def test_instance_profile_is_not_kept_without_its_role(workspace, aws, status, code):
     ws = workspace("aws", hcl=PROFILE)
-    failed = refuse_role(aws, 400, "Throttling", "Rate exceeded")
-    assert "`role`" in ws.unstick(*APPLY).expect(1).stderr
-    assert len(failed.hits) == 1
-    assert (aws.roles_of_profile("node"), ws.tainted()) == ([], ["aws_iam_instance_profile.node"])
-
-
-def test_create_that_made_something_and_says_already_exists_is_left_tainted(workspace, aws):
-    ws = workspace("aws", hcl=PROFILE)
-    refuse_role(aws, 409, "EntityAlreadyExists", "The entity already exists.")
-    result = ws.unstick(*APPLY).expect(1)
-    assert ws.tainted() == ["aws_iam_instance_profile.node"]
-    assert "import" not in result.text.lower(), "state has it already, so an import would fail"
+    failed = refuse_role(aws, status, code, "The request was turned down.")
+    ws.unstick(*APPLY).expect()
+    assert (len(failed.hits), len(aws.requests("POST", "^CreateInstanceProfile$"))) == (1, 1)
+    assert (aws.roles_of_profile("node"), ws.tainted()) == (["node"], [])
 
 
 def test_cluster_that_somebody_made_after_our_attempt_is_not_adopted(workspace, aws):

@@ -96,7 +96,7 @@ def test_blocked_delete_gives_away_no_id_blocker_or_output(workspace, rest):
 
     assert leaks(result.stdout), "the engine does show them"
     assert leaks(*own_output(ws, result)) == []
-    assert "delete restapi_object [redacted].1: " in result.stderr
+    assert "delete restapi_object.secret: " in result.stderr
     assert "Blocked by: projects/p/zones/z/instances/[redacted], " in result.stderr
     assert result.stderr.count("[redacted]\n") >= 2 * len(SECRETS), "the drain's output is shown"
 

@@ -29,6 +29,6 @@ mod wire;
 pub use call::{Call, Object};
 pub use instance::{ProviderConfig, newest_configuration};
 pub use log::{LogLevel, LogLine, Sighting};
-pub use reply::{Reply, Rewrite};
+pub use reply::{Reply, Rewrite, VANISHED};
 pub use schema::{Schema, SchemaReader};
 pub use wire::{Dynamic, Handshake, Method, Protocol};

@@ -11,6 +11,8 @@ use super::wire::{
 use super::{Call, Method, Object};
 
 const ERROR: i32 = 1;
+/// What the engine says of a create that succeeds and gives nothing back.
+pub const VANISHED: &str = "Root object was present, but now absent";
 
 /// What a provider answered.
 #[derive(Clone, Default)]
@@ -97,14 +99,16 @@ impl Rewrite {
                 };
             }
             Self::PriorValues => applied.state = Some(call.prior()?.state),
-            Self::Made(object) => applied.hold(object),
+            Self::Made(object) => {
+                // With no error, the engine would hold a read's values to the letter of the plan.
+                if !applied.diagnostics.iter().any(|it| it.severity == ERROR) {
+                    applied.fail(VANISHED.to_owned());
+                }
+                applied.hold(object);
+            }
             Self::Cancelled(why) => {
                 applied.hold(call.prior());
-                applied.diagnostics = vec![Diagnostic {
-                    severity: ERROR,
-                    summary: why.into(),
-                    ..Diagnostic::default()
-                }];
+                applied.fail(why);
             }
             Self::NoBlankIdentity => drop(applied.identity.take().filter(Identity::is_blank)?),
         }
@@ -113,6 +117,14 @@ impl Rewrite {
 }
 
 impl ApplyResponse {
+    fn fail(&mut self, summary: String) {
+        self.diagnostics.push(Diagnostic {
+            severity: ERROR,
+            summary: summary.into(),
+            ..Diagnostic::default()
+        });
+    }
+
     fn hold(&mut self, object: Option<Object>) {
         (self.state, self.private, self.identity) = match object {
             Some(it) => (Some(it.state), it.private, it.identity),

@@ -3,7 +3,7 @@
 use prost::Message;
 use serde_json::Value;
 use unstick_core::Op;
-use unstick_plugin::values::{strings_in, text_at};
+use unstick_plugin::values::{satisfies, strings_in, text_at};
 use unstick_plugin::{Call, Dynamic, identity};
 
 use super::header::PlanHeader;
@@ -91,17 +91,18 @@ impl PlanOutline {
             call.prior().and_then(|it| it.id()),
             call.planned(),
         );
-        let mut fitting = self.0.iter().filter(|it| {
-            it.resource_type == call.type_name()
-                && it.does(op.as_str())
-                && if op == Op::Create {
-                    could_be(&it.change, &planned)
-                } else {
-                    id_before(it) == id
-                }
-        });
-        let first = fitting.next()?;
-        fitting
+        let fits = |it: &&ResourceChange| match op {
+            _ if it.resource_type != call.type_name() || !it.does(op.as_str()) => false,
+            Op::Create => could_be(&it.change, &planned),
+            _ => id_before(it) == id,
+        };
+        let mut fitting = Vec::from_iter(self.0.iter().filter(fits));
+        if fitting.len() > 1 && op == Op::Create {
+            fitting.retain(|it| satisfies(&planned, &it.change.after));
+        }
+        let (first, others) = fitting.split_first()?;
+        others
+            .iter()
             .all(|it| it.address == first.address)
             .then_some(&first.address)
     }

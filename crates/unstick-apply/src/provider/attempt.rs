@@ -2,13 +2,11 @@
 
 use unstick_core::{Diagnosis, Effect, Kind, Op, Rules};
 use unstick_plugin::ledger::{Body, Exchange, Ledger, Response};
-use unstick_plugin::{Object, Reply, facts};
+use unstick_plugin::{Object, Reply, VANISHED, facts};
 
 use super::Target;
 use super::evidence::{CallEvidence, Fate, diagnose};
 
-/// What the engine says of a create that succeeds and gives nothing back.
-const VANISHED: &str = "Root object was present, but now absent";
 /// What SDKs put just before the cloud's words.
 const LAYERS: [&str; 3] = ["api error ", "googleapi: ", "with error: "];
 /// How much of the cloud's words goes into a line.

@@ -156,7 +156,7 @@ pub(super) fn why_not_kept(
 }
 
 /// A secret that the cloud may have given only in its answer to the create, if `values` have none.
-pub(super) fn lost_secret<'a>(target: &'a Target, values: &Value) -> Option<&'a String> {
+fn lost_secret<'a>(target: &'a Target, values: &Value) -> Option<&'a String> {
     let secrets = &target.generated_secrets;
     secrets
         .first()

@@ -120,7 +120,12 @@ impl Planner {
             .filter(|_| fault.is_tainted());
         let resource_type = fault.resource_type().unwrap_or_default();
         // A read that lags can still show a deleted resource, and only a state would give that away.
-        let may_linger = context.given.rules.type_facts(&resource_type).inert;
+        let rules = context.given.rules;
+        let may_linger = rules.type_facts(&resource_type).inert
+            || fault
+                .incident
+                .as_ref()
+                .is_some_and(|it| !it.target.can_tell_state(rules));
         if let (Some(id), Some(approval)) = (id, &context.approval)
             && approval.will_delete(&resource_type, &id, may_linger)
         {

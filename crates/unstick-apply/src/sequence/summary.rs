@@ -68,9 +68,6 @@ impl Summary {
         let (attempts, time) = (entry.attempts, duration(seconds));
         entry.heal(&if incident.was_found_gone() {
             format!("a read showed that it is gone, after {time}")
-        } else if incident.last.has_vanished() {
-            "its provider could not read it at first, so unstick found it and gave it to the engine"
-                .to_owned()
         } else {
             format!("done after {attempts} attempts in {time}")
         });

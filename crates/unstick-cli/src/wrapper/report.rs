@@ -60,8 +60,11 @@ impl RunReport {
                 || it.next.is_some()
                 || it.status != FaultStatus::Failed
         });
-        let (healed, failed): (Vec<_>, Vec<_>) =
+        let (healed, mut failed): (Vec<_>, Vec<_>) =
             told.partition(|it| it.status == FaultStatus::Healed);
+        // No report has the import commands, so none is left out here.
+        failed.sort_by_key(|it| it.import.is_none());
+        let listed = MAX_LISTED.max(failed.iter().filter(|it| it.import.is_some()).count());
         let items = |entries: &[&SummaryEntry]| {
             let followers = entries.iter().skip(1).map(Some);
             let item = |(entry, follower): (&&SummaryEntry, Option<&&SummaryEntry>)| {
@@ -72,10 +75,10 @@ impl RunReport {
                     entry.import.is_some() || !follower.is_some_and(same),
                 )
             };
-            let listed = entries
+            let shown = entries
                 .iter()
-                .zip(followers.take(MAX_LISTED - 1).chain(repeat(None)));
-            listed.map(item).collect::<Vec<_>>()
+                .zip(followers.take(listed - 1).chain(repeat(None)));
+            shown.map(item).collect::<Vec<_>>()
         };
         let hampered = self.not_attached.iter().filter(|_| {
             failed.iter().any(|it| {
@@ -100,10 +103,10 @@ impl RunReport {
         sections.retain(|(_, items)| !items.is_empty());
         for (_, items) in sections
             .iter_mut()
-            .filter(|(_, items)| items.len() > MAX_LISTED)
+            .filter(|(_, items)| items.len() > listed)
         {
-            let more = items.len() - MAX_LISTED;
-            items.truncate(MAX_LISTED);
+            let more = items.len() - listed;
+            items.truncate(listed);
             items.push(vec![format!(
                 "and {more} more; --report FILE lists them all"
             )]);

@@ -94,11 +94,6 @@ impl InFlight {
         let prior = self.target.call.prior();
         let has_same_id = last.object.as_ref().map(Object::id) == prior.as_ref().map(Object::id);
         let rewrite = match op {
-            // With no error beside it, the engine would take it for a success.
-            Op::Create if last.has_vanished() && !healed => {
-                last.object = None;
-                None
-            }
             Op::Create if matches!(leftover, Leftover::Recorded) => {
                 Some(Rewrite::Made(last.object.clone()))
             }

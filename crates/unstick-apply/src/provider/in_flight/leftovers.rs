@@ -173,12 +173,7 @@ impl InFlight {
                 Identity::Replaced | Identity::Younger
             )
         {
-            let values = found.object.values();
             (last.object, *leftover) = (Some(found.object), Leftover::Recorded);
-            // The provider has done all its work, and has only read too soon.
-            if last.has_vanished() && keeping::lost_secret(&self.target, &values).is_none() {
-                return self.finish(at, Ending::Healed, self.outcome_so_far(at.now));
-            }
         }
         self.finish(at, Ending::Failed, None)
     }
