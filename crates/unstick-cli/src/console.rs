@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use unstick_apply::sequence::duration;
+use unstick_apply::sequence::{duration, shortened};
 use unstick_core::operation::Pause;
 
 use crate::lock;
@@ -163,12 +163,17 @@ impl Console {
         let mut line = head(&wait.subject);
         if line.chars().count() > room {
             // What tells resources apart is at the end of an address or an id.
-            line = head(wait.subject.rsplit([' ', '/']).next().unwrap_or_default());
+            line = head(
+                wait.subject
+                    .rsplit([' ', '/', '.'])
+                    .next()
+                    .unwrap_or_default(),
+            );
         }
         let line: String = line.chars().take(room).collect();
         let cause = wait
             .cause
-            .map(|it| printable(&format!(": {it}")))
+            .map(|it| printable(&format!(": {}", shortened(&it))))
             .unwrap_or_default();
         tail.extend(cause.chars().take(room - line.chars().count()));
         Some((line, tail))

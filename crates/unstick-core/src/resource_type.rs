@@ -28,6 +28,8 @@ pub struct TypeFacts {
     /// Settings that give the create later steps or a wait, whose absence no plan would show:
     /// a path, or `path=value`.
     pub keep_unless: Vec<String>,
+    /// Settings that give an update such a step, so that one which failed cannot be verified.
+    pub update_unless: Vec<String>,
     /// Whether it has no states, so that it is ready once it exists.
     pub inert: bool,
     /// The calls that run the user's own code, such as a function, a job or a hook.

@@ -42,8 +42,8 @@ pub struct Candidate {
 /// Where a [`Candidate`] is from, which says what it proves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum IdOrigin {
-    /// The cloud gave it in its answer to the create, or the provider drew it for that.
-    Answer,
+    /// The create or its answer has it, but another create might make a resource with another.
+    Exchange,
     /// The create asked for this path, and no second resource can have it.
     Address,
     /// It is put together from the settings, or stands in the error.
@@ -69,9 +69,9 @@ pub fn candidates(
             .any(|pattern| fits(pattern, &format!("{} {}", it.method, it.url)))
     };
     let origin = match addresses.first() {
-        _ if !create.is_some_and(is_chosen) => IdOrigin::Guess,
+        _ if !create.is_some_and(is_chosen) => IdOrigin::Exchange,
         // The provider has drawn it, and would draw another for a second create.
-        Some(id) if has_generated_id(&json!({"id": id, "settings": planned})) => IdOrigin::Answer,
+        Some(id) if has_generated_id(&json!({"id": id, "settings": planned})) => IdOrigin::Exchange,
         _ => IdOrigin::Address,
     };
     let answered = create.map(in_answer).unwrap_or_default();
@@ -85,10 +85,12 @@ pub fn candidates(
     let guesses = names.iter().cloned().chain(quoted).chain(joined);
     let mut all = [
         (origin, addresses),
-        (IdOrigin::Answer, answered),
+        (IdOrigin::Exchange, answered),
         (IdOrigin::Guess, guesses.collect()),
     ];
-    all.sort_by_key(|it| it.0 == IdOrigin::Guess);
+    if origin != IdOrigin::Address {
+        all.swap(0, 1);
+    }
     let mut found = Vec::<Candidate>::new();
     for (origin, ids) in all {
         for id in ids {
@@ -250,7 +252,7 @@ mod tests {
     fn an_id_that_the_request_gave_is_not_taken_for_a_new_one() {
         let answer = "<R><requestId>1</requestId><sourceId>snap-old</sourceId><snapshotId>snap-new</snapshotId></R>";
         let found = ids(
-            IdOrigin::Answer,
+            IdOrigin::Exchange,
             &json!({}),
             "POST / Action=Copy&Source=snap-old",
             answer,

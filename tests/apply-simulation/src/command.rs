@@ -198,7 +198,10 @@ impl Session<'_> {
         let (mut engine, inputs) = Engine::start(world, self.is_attached.then_some(middleware));
         let mut output = RunOutput::default();
         match (&run.kind, applied) {
-            (RunKind::Untaint(address), _) => engine.untaint(scenario.resource_at(address)?),
+            (RunKind::Untaint(address), _) => {
+                engine.set_taint(scenario.resource_at(address)?, false)
+            }
+            (RunKind::Taint(address), _) => engine.set_taint(scenario.resource_at(address)?, true),
             (
                 RunKind::PlanAgain {
                     variables, imports, ..

@@ -248,14 +248,14 @@ impl<'a> Engine<'a> {
         }
     }
 
-    pub fn untaint(&mut self, resource: usize) {
+    pub fn set_taint(&mut self, resource: usize, is_tainted: bool) {
         let mut state = self.world.state.borrow().clone();
         let own = state
             .instances
             .iter_mut()
             .find(|it| it.resource == resource && !it.is_deposed);
         if let Some(instance) = own.filter(|_| self.errors.is_empty()) {
-            instance.is_tainted = false;
+            instance.is_tainted = is_tainted;
             self.world.note_kept(instance);
             self.world.save(&state);
         }

@@ -125,7 +125,7 @@ fn somebody_elses_resource_imported() {
     let planted = with(|it| {
         it.recovered = |_, found| {
             if let Recovered::NotOurs(id) = found {
-                *found = Recovered::Adopt(id.clone());
+                *found = Recovered::Adopt(id.clone(), Vec::new());
             }
         }
     });

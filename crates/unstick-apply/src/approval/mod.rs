@@ -37,7 +37,7 @@ struct History {
     /// A delete of it failed in a way that does not rule out its having taken effect.
     may_be_deleted: bool,
     has_states: bool,
-    /// Its update stopped between two requests, and never got to the values at these pointers.
+    /// Its call stopped between two requests, and never got to the values at these pointers.
     unsent: Option<Vec<String>>,
     /// The computed attributes for which its provider's plan changed during an apply.
     inconsistent: Vec<String>,
@@ -108,7 +108,7 @@ impl Approval {
         history.import_id = import_id.map(str::to_owned);
     }
 
-    /// Notes that the failed update at `address` is verified to have made all its changes but `unsent`.
+    /// Notes that the failed call at `address` is verified to have set all its values but `unsent`.
     pub(crate) fn resume(&mut self, address: &str, unsent: &[String]) {
         self.history.entry(address.to_owned()).or_default().unsent = Some(unsent.to_vec());
     }
@@ -273,6 +273,22 @@ impl Approval {
         }
         for (address, history) in &self.history {
             let new = changes.get(address).map_or(&[][..], Vec::as_slice);
+            let (before, after) = new.first().map_or((&Value::Null, &Value::Null), |it| {
+                (&it.change.before, &it.change.after)
+            });
+            let unsent = history
+                .unsent
+                .iter()
+                .flatten()
+                .filter(|_| !history.done.contains(&Op::Update));
+            let mut names = unsent
+                .filter(|it| history.kept || !is_local_setting(it, pointed(after, it)))
+                .map(|it| attribute_of(it));
+            if let Some(name) = names.find(|&it| before.get(it) == after.get(it)) {
+                found.push(format!(
+                    "{address} never got its setting {name}, yet the new plan leaves that out"
+                ));
+            }
             let dropped = history
                 .failed
                 .iter()
@@ -426,19 +442,6 @@ fn excess_of_update(
         (false, true) if history.unsent.is_none() => ChangeRelation::FailedUpdate,
         (false, _) => ChangeRelation::Update,
     };
-    let (before, after) = (&new.change.before, &new.change.after);
-    let mut unsent = history
-        .unsent
-        .iter()
-        .flatten()
-        .filter(|it| !is_local_setting(it, pointed(after, it)));
-    if let Some(name) =
-        unsent.find_map(|it| Some(attribute_of(it)).filter(|&it| before.get(it) == after.get(it)))
-    {
-        return Some(format!(
-            "would be updated without {name}, which its first update never got to"
-        ));
-    }
     let covers = |it: &&ResourceChange| {
         // A kept update was seen to be whole, so what differs now is somebody else's change.
         let same = match history.kept {

@@ -37,6 +37,8 @@ pub enum RunKind {
     Apply(PlanSlot, bool),
     /// Keeps the tainted object at this address.
     Untaint(String),
+    /// Takes that back.
+    Taint(String),
 }
 
 /// How much of a run's output the user sees as it comes. The rest is held back.
@@ -139,11 +141,18 @@ impl Run {
                 words.extend(given(*with_flags).chain([path(*slot)]));
                 ("apply", words)
             }
-            RunKind::Untaint(address) => {
+            RunKind::Untaint(address) | RunKind::Taint(address) => {
                 let mut words = arguments.locking();
                 // OpenTofu lets variables into backends, and then needs them for any command.
                 words.extend(given(is_tofu).chain(["-no-color".to_owned(), address.clone()]));
-                ("untaint", words)
+                (
+                    if matches!(self.kind, RunKind::Taint(_)) {
+                        "taint"
+                    } else {
+                        "untaint"
+                    },
+                    words,
+                )
             }
         };
         words.insert(0, command.to_owned());

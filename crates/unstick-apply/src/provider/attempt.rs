@@ -9,8 +9,6 @@ use super::evidence::{CallEvidence, Fate, diagnose};
 
 /// What SDKs put just before the cloud's words.
 const LAYERS: [&str; 3] = ["api error ", "googleapi: ", "with error: "];
-/// How much of the cloud's words goes into a line.
-const MAX_WORDS: usize = 40;
 
 /// One sending of a call that failed.
 #[derive(Clone)]
@@ -161,7 +159,7 @@ impl Attempt {
         self.evidence.as_ref().map(|it| it.fate)
     }
 
-    /// The cloud's own words, on one line. They may hold secrets.
+    /// The cloud's own words. They may hold secrets.
     pub fn complaint(&self) -> Option<String> {
         self.cause
             .clone()
@@ -199,14 +197,10 @@ fn last_words(error: &str) -> String {
     )
     .complaint();
     let text = text.as_deref().unwrap_or(error);
-    let text = LAYERS
+    LAYERS
         .iter()
-        .fold(text, |text, it| text.rsplit(it).next().unwrap_or(text));
-    let words = Vec::from_iter(text.split_whitespace());
-    match words.split_at_checked(MAX_WORDS) {
-        Some((first, [_, ..])) => format!("{} …", first.join(" ")),
-        _ => words.join(" "),
-    }
+        .fold(text, |text, it| text.rsplit(it).next().unwrap_or(text))
+        .to_owned()
 }
 
 #[cfg(test)]
@@ -232,7 +226,7 @@ mod tests {
     #[test]
     fn the_clouds_own_words_are_found_behind_the_providers() {
         for error in [
-            "deleting Subnet (s): operation error EC2: DeleteSubnet, api error Busy: Try\nlater.",
+            "deleting Subnet (s): operation error EC2: DeleteSubnet, api error Busy: Try later.",
             r#"unexpected response code '409': {"code": "Busy", "message": "Try later."}"#,
         ] {
             assert_eq!(last_words(error), "Busy: Try later.");

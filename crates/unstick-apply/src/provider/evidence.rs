@@ -129,6 +129,11 @@ impl CallEvidence {
         let failed_early = format.complete
             && last.status() != Some(404)
             && !matches!(last.response, Response::Unknown);
+        // If no answer has the error's status, some answer has been taken for another's.
+        let may_be_it = |it: &Exchange| it.status().is_none_or(|it| Some(it) == error.1.status);
+        if error.1.status.is_some_and(|it| it >= 400) && !exchanges.iter().any(may_be_it) {
+            return None;
+        }
         let fate = if any(Fate::Accepted) {
             Fate::Accepted
         } else if any(Fate::Unanswered) {

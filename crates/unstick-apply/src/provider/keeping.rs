@@ -17,6 +17,8 @@ use super::probe::Found;
 /// Seconds by which the cloud's clock may differ from ours: where a look saw the resource appear,
 /// and where its creation time is the only evidence.
 pub(super) const SKEW: [f64; 2] = [300.0, 2.0];
+pub(super) const HIDDEN_STEP: &str =
+    "one of its later requests failed, and no plan would show that this step is missing";
 pub(super) const INCOMPLETE: &str =
     "unstick cannot tell whether a failed create of this resource did all its work";
 
@@ -39,17 +41,27 @@ pub(super) fn is_ours(
     };
     let create = evidence.and_then(|it| it.first.as_ref());
     let is_asked_for = |name: &String| create.is_some_and(|it| Requests::of([it]).mention(name));
-    let origin = found.candidate.as_ref().map(|it| it.origin);
     if let Some(evidence) = evidence.filter(|it| it.was_create_accepted()) {
-        // What was accepted may have been a step before the create.
-        let is_last_step =
-            evidence.unfinished.is_none() && names_in(&values).iter().any(is_asked_for);
-        let is_named = matches!(origin, Some(IdOrigin::Answer | IdOrigin::Address));
+        let ids = [found.object.id(), found.candidate.clone().map(|it| it.id)];
+        let is_its_id = |id: &str| ids.iter().flatten().any(|it| it.eq_ignore_ascii_case(id));
+        let is_named = target
+            .candidates
+            .iter()
+            .any(|it| it.origin != IdOrigin::Guess && is_its_id(&it.id));
+        // Where paths name no resource, what was accepted may have been a step before the create.
+        let has_paths = facts
+            .requests
+            .as_ref()
+            .is_some_and(|it| !it.unique_names.is_empty());
+        let is_last_step = !has_paths
+            && evidence.unfinished.is_none()
+            && names_in(&values).iter().any(is_asked_for);
         // Where the cloud chooses the ids, it allows namesakes.
-        let answer = create.and_then(|it| it.result()).unwrap_or_default();
-        let is_namesake = !is_named
-            && identity::has_generated_id(&values)
-            && found.object.id().is_some_and(|id| !answer.contains(&id));
+        let exchange = create
+            .map(|it| it.text() + it.result().unwrap_or_default())
+            .unwrap_or_default();
+        let is_namesake = identity::has_generated_id(&values)
+            && found.object.id().is_some_and(|id| !exchange.contains(&id));
         return !is_namesake
             && (is_named || is_last_step || is_during(SKEW[1]) == Some(true))
             && is_during(SKEW[0]) != Some(false)
@@ -100,59 +112,72 @@ fn sent(evidence: &CallEvidence) -> Requests {
     }
 }
 
-/// Why the resource with these fresh `values` cannot be kept, if it cannot. `is_truthful` says that
-/// state lacks whatever the cloud does, so that a plan shows it.
-pub(super) fn why_not_kept(
+/// JSON pointers to the settings that the resource with these fresh `values` still lacks, or why it
+/// cannot be kept. `is_truthful` says that state lacks them too, so that a plan can have them.
+pub(super) fn left_to_do(
     target: &Target,
     rules: &Rules,
     evidence: &CallEvidence,
     values: &Value,
     is_truthful: bool,
-) -> Option<String> {
+) -> Result<Vec<String>, String> {
     let (config, sent) = (target.call.config(), sent(evidence));
     let unsent = unsent(rules, target, evidence, &config);
-    let mut missing = unsent.clone();
-    missing.retain(|path| !satisfies(pointed(values, path), pointed(&config, path)));
-    let is_left_undone = |(request, _): &(Requests, Fate)| {
-        let is_in_it = |path: &String| request.carry(&config, path) || request.mention_key(path);
-        evidence.fate == Fate::Accepted && !missing.iter().any(is_in_it)
-    };
+    let (_, mut missing): (Vec<_>, Vec<_>) = unsent
+        .iter()
+        .cloned()
+        .partition(|it| satisfies(pointed(values, it), pointed(&config, it)));
     let steps = &target.facts(rules).keep_after;
+    let failed_step = evidence
+        .unfinished
+        .as_ref()
+        .filter(|_| evidence.fate == Fate::Accepted)
+        .map(|it| &it.0);
+    let is_hidden = |step: &Requests| {
+        steps.iter().any(|it| step.mention(it))
+            || !unsent.iter().any(|it| is_for(step, &config, it))
+    };
     if let Some(path) = write_only(&config, &target.call.planned())
         .iter()
         .find(|it| !sent.carry(&config, it))
     {
-        Some(format!(
+        return Err(format!(
             "nothing shows that the cloud has its write-only setting `{}`",
             attribute_of(path)
-        ))
-    } else if let Some(name) = lost_secret(target, values) {
-        Some(format!(
+        ));
+    }
+    if let Some(name) = lost_secret(target, values) {
+        return Err(format!(
             "its secret `{name}` may be given only once, and has been lost"
-        ))
-    } else if !steps
+        ));
+    }
+    if !steps
         .iter()
         .all(|it| evidence.accepted_actions.contains(it))
     {
-        Some(INCOMPLETE.to_owned())
-    } else if evidence
-        .unfinished
-        .as_ref()
-        .is_some_and(|it| is_left_undone(it) && !has_landed(&it.0, &unsent, &config, values))
-    {
-        Some(
-            "one of the steps of its create failed, and no plan would show that it is missing"
-                .to_owned(),
-        )
-    } else {
-        let path = missing
-            .iter()
-            .find(|it| !is_truthful && !is_local_setting(it, pointed(&config, it)))?;
-        Some(format!(
+        return Err(INCOMPLETE.to_owned());
+    }
+    if failed_step.is_some_and(is_hidden) {
+        return Err(HIDDEN_STEP.to_owned());
+    }
+    missing.retain(|it| {
+        !is_local_setting(it, pointed(&config, it))
+            || failed_step.is_some_and(|step| step.mention_key(it))
+    });
+    match missing.first().filter(|_| !is_truthful) {
+        Some(path) => Err(format!(
             "it exists, but the cloud does not show its setting `{}`",
             attribute_of(path)
-        ))
+        )),
+        None => Ok(missing),
     }
+}
+
+/// Whether `step` is there to send what `values` have at `pointer`.
+pub(super) fn is_for(step: &Requests, values: &Value, pointer: &str) -> bool {
+    // A switch is often the name of the request, as in `EnableKeyRotation`.
+    let is_switch = pointed(values, pointer).is_boolean() && pointer.matches('/').count() == 1;
+    step.carry(values, pointer) || (is_switch && step.mention_key(pointer))
 }
 
 /// A secret that the cloud may have given only in its answer to the create, if `values` have none.
@@ -161,13 +186,4 @@ fn lost_secret<'a>(target: &'a Target, values: &Value) -> Option<&'a String> {
     secrets
         .first()
         .filter(|_| secrets.iter().all(|it| values.get(it).is_none_or(is_blank)))
-}
-
-/// Whether a step that failed had a setting of its own, which now reads back.
-fn has_landed(step: &Requests, unsent: &[String], config: &Value, values: &Value) -> bool {
-    let reads_back = |path: &&String| satisfies(pointed(values, path), pointed(config, path));
-    unsent
-        .iter()
-        .filter(reads_back)
-        .any(|path| step.carry(config, path))
 }

@@ -47,7 +47,7 @@ pub enum CallStep {
     /// Go on waiting for the provider's reply, and say what it is waiting for if that is known.
     Await(Option<(Pause, Option<String>)>),
     /// Run the user's `drain` command on these blockers, for at most so many seconds, once no
-    /// other is running.
+    /// other is running. While the provider is at work, answer [`CallEvent::Slept`] if one is.
     Drain(Command, Vec<String>, f64),
     /// Sleep, and say why, with the cloud's own words if there are any. Those may hold secrets.
     Sleep(Pause, Option<String>),

@@ -6,6 +6,7 @@ use unstick_core::operation::{
 };
 use unstick_core::{Decision, Diagnosis, Intent, Kind, Op, Phase, Rules};
 use unstick_plugin::identity::{self, Identity};
+use unstick_plugin::sent::Requests;
 use unstick_plugin::values::{
     asks_to_wait, attribute_of, is_blank, is_local_setting, pointed, shows, text_at,
 };
@@ -15,7 +16,7 @@ use super::attempt::deciding_error;
 use super::evidence::{CallEvidence, Fate};
 use super::in_flight::LOOK;
 use super::incident::{Leftover, LostRequest};
-use super::keeping::{self, INCOMPLETE, SKEW};
+use super::keeping::{self, HIDDEN_STEP, INCOMPLETE, SKEW};
 use super::probe::{Aim, Found, Probe, ProbeResult, ProbeStep};
 use super::{Answer, Incident, Question, Target};
 use crate::unverified::{Health, Note};
@@ -27,11 +28,11 @@ const NO_STATE: &str = "it exists, but its provider does not say whether it is h
 pub enum Recovered {
     /// It is in state and verified ready, so a tainted object may be kept.
     Ready,
-    /// An update has stopped between two of its requests, and the resource is ready for the rest.
+    /// The call has stopped between two of its requests, and the resource is ready for the rest.
     /// These are JSON pointers to the values that it never got to.
     Partial(Vec<String>),
-    /// It is ours and verified ready, but not in state. This is the id to import it by.
-    Adopt(String),
+    /// It is ours and verified ready, but not in state. It has this import id, and lacks these values.
+    Adopt(String, Vec<String>),
     /// It is ours, but was not ready by the deadline or is broken for good. If it is not in state,
     /// there is the id to import it by.
     Pending(Box<Outcome>, Option<String>),
@@ -555,6 +556,14 @@ impl Recovery {
             {
                 return RecoveryStep::Finish(Recovered::Ready);
             }
+            // The provider may have stopped it for the update, and never got to starting it.
+            (Case::Update(_), Some(it))
+                if it.phase == Phase::Stopped
+                    && self.unsent.is_empty()
+                    && self.was_running(rules) =>
+            {
+                return unverified("it was running before the update, and is now stopped");
+            }
             (_, None) if !is_stateless => return unverified(NO_STATE),
             _ => {}
         }
@@ -575,6 +584,29 @@ impl Recovery {
             object,
             Event::Seen(Observation { matches, ..seen }),
         )
+    }
+
+    /// Whether the resource was ready before the update, which does not ask for another state.
+    fn was_running(&self, rules: &Rules) -> bool {
+        let (name, values) = (
+            self.target.call.type_name(),
+            [self.target.prior(), self.target.call.planned()],
+        );
+        let phase = |values| {
+            Some(
+                rules
+                    .decide(name, rules.resource(name)?.state_in(values)?, Intent::Use)
+                    .phase,
+            )
+        };
+        let [before, after] = values.each_ref().map(phase);
+        let asks_to_stop = self
+            .target
+            .call
+            .changes()
+            .iter()
+            .any(|it| it.contains("stat"));
+        before == Some(Phase::Ready) && after != Some(Phase::Stopped) && !asks_to_stop
     }
 
     /// What was seen, with the state in the cloud's own answer if nothing else gives one. Also
@@ -631,6 +663,9 @@ impl Recovery {
     fn on_ready(&mut self, rules: &Rules, now: f64, object: &Object) -> RecoveryStep {
         let values = object.values();
         let finished = match (&self.case, self.evidence.as_deref()) {
+            (Case::Update(_), Some(evidence)) if self.has_hidden_step(rules, evidence) => {
+                Recovered::Unverified(HIDDEN_STEP.to_owned())
+            }
             (Case::Update(_), _) if !self.unsent.is_empty() => {
                 Recovered::Partial(self.unsent.clone())
             }
@@ -651,17 +686,50 @@ impl Recovery {
                     RecoveryStage::Confirming(Probe::patient(Aim::Read(emptied))),
                 );
             }
-            (_, evidence) => match evidence
-                .and_then(|it| keeping::why_not_kept(&self.target, rules, it, &values, true))
-            {
-                Some(why) => Recovered::Unverified(why),
-                None => self
-                    .import_id
-                    .clone()
-                    .map_or(Recovered::Ready, Recovered::Adopt),
-            },
+            (_, evidence) => {
+                let left =
+                    evidence.map(|it| keeping::left_to_do(&self.target, rules, it, &values, true));
+                match (left.unwrap_or(Ok(Vec::new())), self.import_id.clone()) {
+                    (Err(why), _) => Recovered::Unverified(why),
+                    (Ok(missing), Some(id)) => Recovered::Adopt(id, missing),
+                    (Ok(missing), None) if missing.is_empty() => Recovered::Ready,
+                    (Ok(missing), None) => Recovered::Partial(missing),
+                }
+            }
         };
         RecoveryStep::Finish(finished)
+    }
+
+    /// Whether an update has failed at a step, or may have one to come, that is for none of its
+    /// values, such as starting the instance that it had stopped.
+    fn has_hidden_step(&self, rules: &Rules, evidence: &CallEvidence) -> bool {
+        let (prior, planned, changes) = (
+            self.target.prior(),
+            self.target.call.planned(),
+            self.target.call.changes(),
+        );
+        let is_for_a_change = |step| {
+            let mut left = changes
+                .iter()
+                .filter(|it| !evidence.accepted.carry(&planned, it));
+            left.any(|it| {
+                keeping::is_for(step, &planned, it)
+                    || (is_blank(pointed(&planned, it)) && Requests::mention_key(step, it))
+                    || step.carry(&prior, it)
+            })
+        };
+        let has_later_steps = facts::any_holds(
+            &self.target.facts(rules).update_unless,
+            &planned,
+            &Value::Null,
+        );
+        match &evidence.unfinished {
+            Some((step, _)) => {
+                evidence.fate == Fate::Accepted
+                    && (!is_for_a_change(step) || (has_later_steps && self.unsent.is_empty()))
+            }
+            None => has_later_steps && self.unsent.is_empty(),
+        }
     }
 
     fn on_confirmed(&self, rules: &Rules, finding: ProbeResult) -> RecoveryStep {
@@ -671,8 +739,10 @@ impl Recovery {
             other => return unanswered(other),
         };
         if let Some(evidence) = self.evidence.as_deref() {
-            let why = keeping::why_not_kept(&self.target, rules, evidence, &imported, false);
-            return RecoveryStep::Finish(why.map_or(Recovered::Ready, Recovered::Unverified));
+            let left = keeping::left_to_do(&self.target, rules, evidence, &imported, false);
+            return RecoveryStep::Finish(
+                left.map_or_else(Recovered::Unverified, |_| Recovered::Ready),
+            );
         }
         let (facts, config) = (self.target.facts(rules), self.target.call.config());
         // An id that is made from the name does not show that the cloud accepted the create.

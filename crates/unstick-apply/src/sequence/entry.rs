@@ -111,6 +111,7 @@ impl SummaryEntry {
         {
             *text = secrets.hide(text);
         }
+        self.cause = self.cause.as_deref().map(shortened);
         self.import = self.import.as_deref().map(|it| secrets.mask(it));
     }
 
@@ -138,5 +139,15 @@ impl SummaryEntry {
             }
             _ => format!("succeeded on attempt {}", self.attempts),
         });
+    }
+}
+
+/// The start of `text`, on one line. Its secrets must be hidden first, or they are no longer known.
+pub fn shortened(text: &str) -> String {
+    const MAX_WORDS: usize = 40;
+    let words = Vec::from_iter(text.split_whitespace());
+    match words.split_at_checked(MAX_WORDS) {
+        Some((first, [_, ..])) => format!("{} …", first.join(" ")),
+        _ => words.join(" "),
     }
 }

@@ -51,6 +51,8 @@ pub(super) struct Healing {
     state: Option<State>,
     /// The tainted objects that are verified, and not untainted yet.
     to_untaint: Vec<usize>,
+    /// Those of them that only a new plan can complete.
+    incomplete: Vec<usize>,
 }
 
 impl Healing {
@@ -60,8 +62,23 @@ impl Healing {
             stage: HealingStage::Inspecting,
             state: None,
             to_untaint: Vec::new(),
+            incomplete: Vec::new(),
         };
         (Box::new(healing), RunStep::Inspect)
+    }
+
+    /// The address of an object that was untainted for a plan which will not be applied after all.
+    /// It must be tainted again, or the next apply might find nothing to do.
+    pub fn take_incomplete(&mut self, context: &mut Context) -> Option<String> {
+        let is_kept = |&index: &usize| self.ended.faults.get(index).is_some_and(|it| it.kept);
+        self.incomplete.retain(is_kept);
+        let fault = self.ended.faults.get_mut(self.incomplete.pop()?)?;
+        context.summary.unkeep(fault);
+        (fault.kept, fault.stop) = (
+            false,
+            Some("it lacks settings that no new plan has given it".to_owned()),
+        );
+        fault.address.clone()
     }
 
     fn go(&mut self, stage: HealingStage, step: RunStep) -> Flow<bool> {
@@ -217,6 +234,11 @@ impl Healing {
             match answer {
                 Recovered::StaleCredentials if refreshes < MAX_REFRESHES => stale.push(index),
                 Recovered::Ready if fault.is_tainted() => self.to_untaint.push(index),
+                Recovered::Partial(missing) if fault.is_tainted() => {
+                    expect(context, fault, &missing);
+                    self.incomplete.push(index);
+                    self.to_untaint.push(index);
+                }
                 answer => settle(context, fault, answer),
             }
         }
@@ -284,17 +306,17 @@ fn settle(context: &mut Context, fault: &mut Fault, answer: Recovered) {
         Recovered::Absent => return,
         Recovered::Partial(unsent) => {
             fault.is_half_done = !fault.diagnosis.healable;
-            let approval = context.approval.as_mut().zip(fault.address.as_deref());
-            return approval
-                .into_iter()
-                .for_each(|(it, address)| it.resume(address, &unsent));
+            return expect(context, fault, &unsent);
         }
         Recovered::Ready => return keep(context, fault, None),
-        Recovered::Adopt(id) if version.is_some_and(|it| stays_below(it, "1.5")) => {
+        Recovered::Adopt(id, _) if version.is_some_and(|it| stays_below(it, "1.5")) => {
             let why = "it was created, but importing it in a plan needs Terraform 1.5 or later";
             (FaultStatus::Pending, Vec::new(), Some(id), why.to_owned())
         }
-        Recovered::Adopt(id) => return keep(context, fault, Some(id)),
+        Recovered::Adopt(id, missing) => {
+            expect(context, fault, &missing);
+            return keep(context, fault, Some(id));
+        }
         Recovered::Pending(outcome, id) => {
             (FaultStatus::Pending, outcome.pending, id, outcome.summary)
         }
@@ -316,6 +338,13 @@ fn settle(context: &mut Context, fault: &mut Fault, answer: Recovered) {
         .summary
         .found(fault, status, &pending, import_id.as_deref());
     fault.stop = Some(stop);
+}
+
+/// Has the next plan give a fault's object the values at `pointers`.
+fn expect(context: &mut Context, fault: &Fault, pointers: &[String]) {
+    if let Some((approval, address)) = context.approval.as_mut().zip(fault.address.as_deref()) {
+        approval.resume(address, pointers);
+    }
 }
 
 /// Notes that a fault's object is verified and stays. With an id, the next plan imports it.

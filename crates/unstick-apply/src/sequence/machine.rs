@@ -31,6 +31,8 @@ enum CommandStage {
     Restarting,
     ReadingApproval(Box<Ended>),
     Healing(Box<Healing>),
+    /// Undoing an untaint, after healing has stopped for this reason.
+    Tainting(Box<Repeat>, Box<Healing>, Option<String>),
     /// Refreshing the resources whose earlier updates are unverified.
     Refreshing(Box<Repeat>),
     /// Verifying those, and whether the refresh saw everything.
@@ -196,7 +198,13 @@ impl<'a> Sequence<'a> {
                         self.seen.extend(keys(&healing.ended.faults));
                         self.apply(PlanSlot::Next, false)
                     }
-                    ending => self.fail(healing.ended, ending.err()),
+                    ending => self.abandon(healing, ending.err()),
+                }
+            }
+            (CommandStage::Tainting(mut run, healing, why), event) => {
+                match run.advance(context, event)? {
+                    Next::Step(step) => Ok((CommandStage::Tainting(run, healing, why), step)),
+                    Next::Done(_) => self.abandon(healing, why),
                 }
             }
             (CommandStage::Refreshing(mut run), event) => match run.advance(context, event)? {
@@ -369,6 +377,21 @@ impl<'a> Sequence<'a> {
             .for_each(|(_, op)| context.earlier.count(op));
         let (healing, step) = Healing::start(ended);
         Ok((CommandStage::Healing(healing), step))
+    }
+
+    fn abandon(&mut self, mut healing: Box<Healing>, why: Option<String>) -> Transition {
+        while let Some(address) = healing.take_incomplete(&mut self.context) {
+            match Repeat::start(
+                &self.context,
+                Run::new(RunKind::Taint(address.clone()), Show::Nothing),
+            ) {
+                Ok((run, step)) => return Ok((CommandStage::Tainting(run, healing, why), step)),
+                Err(_) => self.context.say(&format!(
+                    "{address} is not complete; taint it before the next apply"
+                )),
+            }
+        }
+        self.fail(healing.ended, why)
     }
 
     fn fail(&mut self, mut ended: Ended, why: Option<String>) -> Transition {

@@ -16,7 +16,7 @@ mod summary;
 mod tests;
 mod updates;
 
-pub use entry::{FaultStatus, SummaryEntry};
+pub use entry::{FaultStatus, SummaryEntry, shortened};
 pub use machine::Sequence;
 pub use protocol::{Directory, Halt, HeldOutput, Invocation, Notice, RunEvent, RunOutput, RunStep};
 pub use summary::{Summary, duration};

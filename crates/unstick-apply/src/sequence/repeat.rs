@@ -85,7 +85,9 @@ impl Repeat {
                 given.why_one_piece().or(Some(NEEDS_A_PLAN.to_owned()))
             }
             RunKind::AsTyped => given.why_one_plan(),
-            RunKind::Apply(..) | RunKind::Untaint(_) => Some(NEEDS_A_PLAN.to_owned()),
+            RunKind::Apply(..) | RunKind::Untaint(_) | RunKind::Taint(_) => {
+                Some(NEEDS_A_PLAN.to_owned())
+            }
             _ => None,
         };
         let repeat = Self {

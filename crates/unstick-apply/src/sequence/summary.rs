@@ -261,6 +261,23 @@ impl Summary {
         self.open.remove(&fault.title());
     }
 
+    /// Takes back what [`kept`](Self::kept) has noted.
+    pub(super) fn unkeep(&mut self, fault: &Fault) {
+        let index = self
+            .entries
+            .iter()
+            .rposition(|it| it.title == fault.title());
+        if let Some((index, entry)) = index.and_then(|it| Some((it, self.entries.get_mut(it)?))) {
+            entry.status = FaultStatus::Unverified;
+            self.open.insert(fault.key(), index);
+            let advice = self.advice(fault);
+            self.entries
+                .get_mut(index)
+                .into_iter()
+                .for_each(|it| it.next.clone_from(&advice));
+        }
+    }
+
     /// Notes the steps of a run: one that finished heals its earlier failure.
     pub(super) fn note_progress(&mut self, progress: &RunProgress) {
         if !self.open.is_empty() {

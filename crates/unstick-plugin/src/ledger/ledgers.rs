@@ -182,8 +182,12 @@ impl Ledgers {
             }
             calls.retain(|it| it.1.id.is_none());
         }
-        calls.retain(|it| it.1.method == Method::Apply || !exchange.is_change);
-        // A read may also be a data source's, which has no ledger.
+        // A data source may send a POST too.
+        let may_change = |method| {
+            method == Method::Apply || (method == Method::DataSource && exchange.method == "POST")
+        };
+        calls.retain(|it| may_change(it.1.method) || !exchange.is_change);
+        // A read may also be a refresh's, which has no ledger.
         if let ([(only, _)], true) = (&calls[..], exchange.is_change) {
             return (vec![**only], true);
         }
@@ -272,11 +276,7 @@ impl Ledgers {
                     .is_some_and(|it| it.signature.is_named_in(&text))
             };
             let named = requests.iter().filter(|it| it.owners.iter().any(is_named));
-            let mut named = Vec::from_iter(named.copied());
-            // A poll names nobody, but its answer does, and a call sends one request at a time.
-            if named.iter().any(|it| it.exchange.is_certain) {
-                named.retain(|it| it.exchange.is_certain);
-            }
+            let named = Vec::from_iter(named.copied());
             if let [only] = named[..]
                 && only.exchange.is_certain
             {

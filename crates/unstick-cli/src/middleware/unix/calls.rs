@@ -93,7 +93,6 @@ struct Driver<'a> {
 /// A call that the provider is at work on. To drop it is to cancel it.
 struct Sending<'a> {
     response: Pin<Box<dyn Future<Output = Option<Unary>> + Send + 'a>>,
-    /// Only a change has one.
     ledger: Option<OpenLedger>,
 }
 
@@ -113,7 +112,12 @@ impl Driver<'_> {
                 self.await_reply(target).await
             }
             CallStep::Drain(command, blockers, limit) => {
-                let _turn = waiter.wait(shared.drain.lock()).await?;
+                let _turn = match shared.drain.try_lock() {
+                    Ok(turn) => turn,
+                    // The provider's delete may succeed meanwhile, so the machine must think again.
+                    Err(_) if self.sending.is_some() => return Ok(CallEvent::Slept),
+                    Err(_) => waiter.wait(shared.drain.lock()).await?,
+                };
                 shared.host.setup.console.busy(
                     waiter.key,
                     &waiter.title,
@@ -147,7 +151,10 @@ impl Driver<'_> {
             self.waiter.wait(async {}).await?;
         }
         let ledger = match call.method {
-            Method::Apply => Some(provider.log.open(call, Signature::of(call)).await),
+            // A data source's requests must not be taken for a change's.
+            Method::Apply | Method::DataSource => {
+                Some(provider.log.open(call, Signature::of(call)).await)
+            }
             _ => None,
         };
         let response = Box::pin(self.latest.record(provider.send(call)));
@@ -160,7 +167,11 @@ impl Driver<'_> {
         let Some(mut sending) = self.sending.take() else {
             return CallEvent::Unreadable;
         };
-        let response = match &sending.ledger {
+        let response = match sending
+            .ledger
+            .as_ref()
+            .filter(|_| call.method == Method::Apply)
+        {
             Some(ledger) => match timeout(GLANCE, &mut sending.response).await {
                 Ok(response) => response,
                 Err(_) => {

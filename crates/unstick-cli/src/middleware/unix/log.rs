@@ -16,7 +16,7 @@ use super::panic_guard::unless_it_panics;
 /// Sent down the provider's own pipe: once it is read, so is everything logged before it.
 const MARK: &[u8] = b"\0unstick\0\n";
 /// A longer line is taken in pieces.
-const LONGEST_LINE: u64 = 1 << 20;
+const LONGEST_LINE: u64 = 16 << 20;
 const SIGHTINGS: usize = 1024;
 /// As many as Terraform shows.
 const TRACE_LINES: usize = 100;
