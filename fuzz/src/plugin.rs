@@ -1,7 +1,7 @@
 //! What Terraform and a provider send each other: a request, `|||`, and its reply.
 
 use unstick_core::Rules;
-use unstick_plugin::ledger::{Body, Ledgers, Signature};
+use unstick_plugin::ledger::{HttpBody, Ledgers, Signature};
 use unstick_plugin::{
     Call, Handshake, LogLine, Method, ProviderConfig, Reply, Rewrite, SchemaReader, Sighting,
     candidates, facts, identity, newest_configuration,
@@ -57,7 +57,7 @@ fn read_ledger(log: &str) {
             candidates::candidates(&Default::default(), Some(&exchange), &["*".to_owned()], &[]);
         }
     }
-    Body::parse(log).states();
+    HttpBody::parse(log).states();
 }
 
 fn judge(call: &Call, reply: &Reply, sightings: &[Sighting]) {

@@ -5,7 +5,7 @@ use unstick_core::resource_type::fits;
 use unstick_core::secrets::is_secret_name;
 
 use crate::identity::has_generated_id;
-use crate::ledger::{Body, Exchange};
+use crate::ledger::{Exchange, HttpBody};
 use crate::sent::Requests;
 use crate::values::text_at;
 
@@ -177,7 +177,7 @@ fn addresses(create: &Exchange, planned: &Value) -> Vec<String> {
 /// The ids in the answer to `create`, other than those that the request itself gave.
 fn in_answer(create: &Exchange) -> Vec<String> {
     let (body, request) = (
-        Body::parse(create.result().unwrap_or_default()),
+        HttpBody::parse(create.result().unwrap_or_default()),
         Requests::of([create]),
     );
     let new = body.ids().filter(|it| !request.mention(it));

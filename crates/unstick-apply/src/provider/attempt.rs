@@ -1,7 +1,7 @@
 //! What one failed sending of a call means.
 
 use unstick_core::{Diagnosis, Effect, Kind, Op, Rules};
-use unstick_plugin::ledger::{Body, Exchange, Ledger, Response};
+use unstick_plugin::ledger::{Exchange, HttpBody, Ledger, Response};
 use unstick_plugin::{Object, Reply, VANISHED, facts};
 
 use super::Target;
@@ -182,14 +182,16 @@ impl Attempt {
 /// The words of an answer that is an error.
 pub(super) fn complaint_in(exchange: &Exchange) -> Option<String> {
     match &exchange.response {
-        Response::Given { body, .. } => Body::parse(body).complaint().as_deref().map(last_words),
+        Response::Given { body, .. } => {
+            HttpBody::parse(body).complaint().as_deref().map(last_words)
+        }
         _ => None,
     }
 }
 
 /// The end of an error, since each layer puts its own words before those of the cloud.
 fn last_words(error: &str) -> String {
-    let text = Body::parse(
+    let text = HttpBody::parse(
         error
             .find('{')
             .and_then(|at| error.get(at..))

@@ -2,7 +2,7 @@
 
 use unstick_core::{Diagnosis, Effect, Failure, Kind, Op, Rules};
 use unstick_plugin::facts;
-use unstick_plugin::ledger::{Body, Exchange, Ledger, Response};
+use unstick_plugin::ledger::{Exchange, HttpBody, Ledger, Response};
 use unstick_plugin::sent::Requests;
 
 use super::Target;
@@ -49,7 +49,7 @@ pub(super) fn diagnose(rules: &Rules, exchange: &Exchange, op: Op) -> Diagnosis 
         .iter()
         .map(|it| ("Retry-After".to_owned(), it.clone()));
     let failure = Failure {
-        message: Body::parse(body)
+        message: HttpBody::parse(body)
             .complaint()
             .unwrap_or_else(|| body.to_string()),
         status: Some(*status),

@@ -8,7 +8,7 @@ use unstick_core::operation::{Event, Observation, Operation, Pause, Spec, Step};
 use unstick_core::resource_type::Query;
 use unstick_core::{Diagnosis, Kind, Op, Rules};
 use unstick_plugin::candidates::{Candidate, IdOrigin, has_names_of, names_in};
-use unstick_plugin::ledger::{Body, Exchange, Ledger};
+use unstick_plugin::ledger::{Exchange, HttpBody, Ledger};
 use unstick_plugin::values::{is_blank, mentions, text_at};
 use unstick_plugin::{Object, facts};
 
@@ -71,7 +71,7 @@ impl Found {
         let answer = answer.filter(|it| it.method == "HEAD" || it.result() != Some(""));
         let body = answer
             .and_then(Exchange::result)
-            .map(Body::parse)
+            .map(HttpBody::parse)
             .unwrap_or_default();
         Self {
             states: Some(body.states()).filter(|it| body.is_whole || !it.is_empty()),

@@ -81,7 +81,7 @@ pub(crate) fn absence(
     if diagnosis.kind != Kind::NotFound || has(|it| &it.pages) || has(|it| &it.denials) {
         return Absence::NotShown;
     }
-    let mut target = Target {
+    let mut target = Sought {
         sorts: names.iter().copied().filter_map(sort_of).collect(),
         id,
         packs,
@@ -110,7 +110,7 @@ fn sort_of(name: &str) -> Option<String> {
 /// Whether the error says what was being deleted, and that something else is missing.
 pub(super) fn is_another_thing(text: &str, request: Option<&str>) -> bool {
     let sorts = Vec::from_iter(request.and_then(object_of));
-    Target {
+    Sought {
         sorts,
         id: None,
         packs: &[],
@@ -148,7 +148,7 @@ fn is_from_api(
 }
 
 /// The resource that was asked for.
-struct Target<'a> {
+struct Sought<'a> {
     /// Names of its sort, with no separators: `eksnodegroup`.
     sorts: Vec<String>,
     id: Option<&'a str>,
@@ -172,7 +172,7 @@ enum Relation {
     Unknown,
 }
 
-impl Target<'_> {
+impl Sought<'_> {
     /// `None` if the text names neither a sort of thing nor a particular one.
     fn judge(mut self, text: &str) -> Option<Absence> {
         let tokens = lex::tokens(text);

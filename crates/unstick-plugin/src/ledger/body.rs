@@ -17,13 +17,13 @@ struct Field {
 
 /// The fields of an answer, the outermost first.
 #[derive(Default)]
-pub struct Body {
+pub struct HttpBody {
     fields: Vec<Field>,
     /// Whether it was understood to its end.
     pub is_whole: bool,
 }
 
-impl Body {
+impl HttpBody {
     /// Reads `text`. XML that is cut short gives what it has.
     pub fn parse(text: &str) -> Self {
         let mut body = Self {

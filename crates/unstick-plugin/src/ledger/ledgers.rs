@@ -6,8 +6,8 @@ use std::sync::Arc;
 use unstick_core::resource_type::{LineRole, RequestLog, fits};
 
 use super::exchange::{Exchange, Ledger, Response, target_of};
-use super::lines::{LineReader, Message, Record};
-use super::signature::{Fit, Signature};
+use super::lines::{HttpMessage, LineReader, LogRecord};
+use super::signature::{Likeness, Signature};
 use crate::Method;
 
 /// With more requests unanswered than this, the log is not being understood.
@@ -123,9 +123,9 @@ impl Ledgers {
         self.reader.flush().into_iter().for_each(|it| self.note(it));
     }
 
-    fn note(&mut self, record: Record) {
+    fn note(&mut self, record: LogRecord) {
         match record {
-            Record::Call { id, rpc, type_name } => {
+            LogRecord::Call { id, rpc, type_name } => {
                 let is_it = |it: &&mut OpenCall| {
                     it.id.is_none() && it.method.is_called(&rpc) && it.type_name == type_name
                 };
@@ -134,14 +134,14 @@ impl Ledgers {
                     call.id = Some(id);
                 }
             }
-            Record::Http(LineRole::Request, message) => self.on_request(message),
-            Record::Http(LineRole::Answer, message) => self.on_answer(&message),
-            Record::Http(LineRole::Resend, message) => self.on_resend(&message),
-            Record::Http(LineRole::Body, message) => self.on_body(message.body.into()),
+            LogRecord::Http(LineRole::Request, message) => self.on_request(message),
+            LogRecord::Http(LineRole::Answer, message) => self.on_answer(&message),
+            LogRecord::Http(LineRole::Resend, message) => self.on_resend(&message),
+            LogRecord::Http(LineRole::Body, message) => self.on_body(message.body.into()),
         }
     }
 
-    fn exchange_of(&mut self, message: &Message) -> Exchange {
+    fn exchange_of(&mut self, message: &HttpMessage) -> Exchange {
         self.count += 1;
         let logs_answers = self.format.lines.iter().any(|it| it.is == LineRole::Answer);
         let mut exchange = Exchange {
@@ -196,7 +196,7 @@ impl Ledgers {
         let fits = Vec::from_iter(calls.iter().map(|it| (*it.0, it.1, fit(it.1))));
         let best = fits.iter().map(|it| it.2).max().unwrap_or_default();
         // A call with no name of its own, such as an attachment, may change another's resource.
-        let may_own = |&&(_, call, fit): &&(u64, &OpenCall, Fit)| {
+        let may_own = |&&(_, call, fit): &&(u64, &OpenCall, Likeness)| {
             fit == best
                 || best.words == 0
                 || (!call.signature.is_named() && fit.words >= best.words)
@@ -207,7 +207,7 @@ impl Ledgers {
         (owners, is_certain)
     }
 
-    fn on_request(&mut self, message: Message) {
+    fn on_request(&mut self, message: HttpMessage) {
         let mut exchange = self.exchange_of(&message);
         let owners;
         (owners, exchange.is_certain) = self.owners_of(&exchange, &message.call_id);
@@ -225,7 +225,7 @@ impl Ledgers {
                 .for_each(|it| it.ledger.is_cut = true);
             self.pending.remove(0);
         }
-        let Message { call_id, key, .. } = message;
+        let HttpMessage { call_id, key, .. } = message;
         self.pending.push(Pending {
             exchange,
             call_id,
@@ -261,7 +261,7 @@ impl Ledgers {
         self.pending.retain(|it| !is_over(it));
     }
 
-    fn on_answer(&mut self, message: &Message) {
+    fn on_answer(&mut self, message: &HttpMessage) {
         let fits = |it: &&Pending| {
             (&it.call_id, &it.key) == (&message.call_id, &message.key)
                 && (message.url.is_empty()
@@ -309,7 +309,7 @@ impl Ledgers {
     }
 
     /// Puts the failed try before the request that stands for the last one.
-    fn on_resend(&mut self, message: &Message) {
+    fn on_resend(&mut self, message: &HttpMessage) {
         let is_it = |it: &&Pending| {
             it.exchange.method == message.method
                 && target_of(&it.exchange.url) == target_of(&message.url)
@@ -346,7 +346,7 @@ impl Ledgers {
     }
 }
 
-fn response_in(message: &Message) -> Response {
+fn response_in(message: &HttpMessage) -> Response {
     message
         .status
         .parse()

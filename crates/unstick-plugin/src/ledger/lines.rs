@@ -15,19 +15,19 @@ const MAX_BODY: usize = 1 << 17;
 const CALL_BEGINS: &str = "\"@message\":\"Received request\"";
 const CALL_ID: &str = "tf_req_id";
 
-pub(super) enum Record {
+pub(super) enum LogRecord {
     /// The provider has begun a call, and gives it this id.
     Call {
         id: String,
         rpc: String,
         type_name: String,
     },
-    Http(LineRole, Message),
+    Http(LineRole, HttpMessage),
 }
 
 /// What is logged of a request or an answer. What is not logged is empty.
 #[derive(Default)]
-pub(super) struct Message {
+pub(super) struct HttpMessage {
     pub call_id: String,
     pub key: String,
     pub method: String,
@@ -38,7 +38,7 @@ pub(super) struct Message {
     pub body: String,
 }
 
-impl Message {
+impl HttpMessage {
     fn set(&mut self, name: &str, value: &str) {
         let field = match name {
             "key" => &mut self.key,
@@ -61,7 +61,7 @@ impl Message {
 
 /// The part of an HTTP dump that the next line is of.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+enum MessagePart {
     StartLine,
     Headers,
     Body,
@@ -72,7 +72,7 @@ pub(super) struct LineReader {
     /// For each form, the longest text that its lines must have.
     markers: Vec<Finder<'static>>,
     call_marker: Finder<'static>,
-    dump: Option<(LineRole, Message, Part)>,
+    dump: Option<(LineRole, HttpMessage, MessagePart)>,
 }
 
 impl LineReader {
@@ -94,7 +94,7 @@ impl LineReader {
     }
 
     /// Adds the records that `line` completes.
-    pub fn read(&mut self, line: &str, records: &mut Vec<Record>) {
+    pub fn read(&mut self, line: &str, records: &mut Vec<LogRecord>) {
         if !starts_entry(line) && self.dump.is_some() {
             return self.add_to_dump(line);
         }
@@ -110,12 +110,12 @@ impl LineReader {
     }
 
     /// The dump that is being read, since no more of it will come.
-    pub fn flush(&mut self) -> Option<Record> {
+    pub fn flush(&mut self) -> Option<LogRecord> {
         let (role, message, _) = self.dump.take()?;
-        Some(Record::Http(role, message))
+        Some(LogRecord::Http(role, message))
     }
 
-    fn read_json(&mut self, fields: &Map<String, Value>, records: &mut Vec<Record>) {
+    fn read_json(&mut self, fields: &Map<String, Value>, records: &mut Vec<LogRecord>) {
         let text = |name: &str| match fields.get(name) {
             Some(Value::String(text)) => Cow::Borrowed(text.as_str()),
             other => other.map(Value::to_string).unwrap_or_default().into(),
@@ -123,18 +123,18 @@ impl LineReader {
         let words = text("@message");
         let is_its_form = |it: &&RequestLine| !it.fields.is_empty() && it.message == words;
         if let Some(form) = self.format.lines.iter().find(is_its_form) {
-            let mut message = Message {
+            let mut message = HttpMessage {
                 call_id: text(CALL_ID).into(),
-                ..Message::default()
+                ..HttpMessage::default()
             };
             form.fields
                 .iter()
                 .for_each(|(name, field)| message.set(name, &text(field)));
-            records.push(Record::Http(form.is, message));
+            records.push(LogRecord::Http(form.is, message));
         } else if words == "Received request" {
             let [id, rpc, type_name] =
                 [CALL_ID, "tf_rpc", "tf_resource_type"].map(|it| text(it).into());
-            records.push(Record::Call { id, rpc, type_name });
+            records.push(LogRecord::Call { id, rpc, type_name });
         } else {
             // Older SDKs wrap a whole dump in one message.
             let mut lines = words.lines();
@@ -147,14 +147,16 @@ impl LineReader {
     fn open_dump(&mut self, line: &str) {
         let mut forms = self.format.lines.iter().filter(|it| it.fields.is_empty());
         self.dump = forms.find_map(|form| {
-            let mut message = Message::default();
+            let mut message = HttpMessage::default();
             for (name, value) in capture(&form.message, line)? {
                 message.set(name, value);
             }
             let part = match form.is {
-                LineRole::Body => Part::Body,
-                _ if message.method.is_empty() && message.status.is_empty() => Part::StartLine,
-                _ => Part::Headers,
+                LineRole::Body => MessagePart::Body,
+                _ if message.method.is_empty() && message.status.is_empty() => {
+                    MessagePart::StartLine
+                }
+                _ => MessagePart::Headers,
             };
             Some((form.is, message, part))
         });
@@ -168,21 +170,21 @@ impl LineReader {
         match (*part, words.next(), words.next()) {
             // Some dumps stand between rules.
             _ if line.starts_with("---") => {}
-            (Part::StartLine, Some(first), Some(second)) => {
+            (MessagePart::StartLine, Some(first), Some(second)) => {
                 if first.starts_with("HTTP/") {
                     message.set("status", second);
                 } else {
                     message.set("method", first);
                     message.set("url", second);
                 }
-                *part = Part::Headers;
+                *part = MessagePart::Headers;
             }
-            (Part::Headers, Some("Retry-After:"), Some(seconds)) => {
+            (MessagePart::Headers, Some("Retry-After:"), Some(seconds)) => {
                 message.set("retry_after", seconds)
             }
-            (Part::Headers, ..) if line.is_empty() => *part = Part::Body,
+            (MessagePart::Headers, ..) if line.is_empty() => *part = MessagePart::Body,
             // The sizes of a chunked body's chunks are no part of it.
-            (Part::Body, ..)
+            (MessagePart::Body, ..)
                 if line.len() > 6 || !line.bytes().all(|it| it.is_ascii_hexdigit()) =>
             {
                 message.add_to_body(line.trim_start());

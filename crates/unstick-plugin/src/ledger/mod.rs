@@ -2,7 +2,7 @@
 //!
 //! [`Ledgers`] reads one provider's log, and keeps a [`Ledger`] of [`Exchange`]s for each open
 //! call. Few providers say which call a request is for, so a call's [`Signature`] tells its
-//! requests from those of the others. [`Body`] finds ids, states and times in an answer.
+//! requests from those of the others. [`HttpBody`] finds ids, states and times in an answer.
 //!
 //! A ledger holds tokens and secrets, so nothing here has `Debug`.
 
@@ -14,7 +14,7 @@ mod signature;
 #[cfg(test)]
 mod tests;
 
-pub use body::Body;
+pub use body::HttpBody;
 pub use exchange::{Exchange, Ledger, Response};
 pub use ledgers::Ledgers;
 pub use signature::Signature;

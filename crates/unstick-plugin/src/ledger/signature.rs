@@ -26,7 +26,7 @@ pub struct Signature {
 
 /// How well a request fits a call. The fields are in the order of their weight.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Fit {
+pub(super) struct Likeness {
     pub has_name: bool,
     has_collection: bool,
     pub words: usize,
@@ -81,7 +81,7 @@ impl Signature {
     }
 
     /// How well a request to `path` fits. `text` is its URL and body, in lower case.
-    pub(super) fn fit(&self, path: &str, text: &str) -> Fit {
+    pub(super) fn fit(&self, path: &str, text: &str) -> Likeness {
         // A request is to a collection, such as `subnets`, or to one of its members.
         let is_own = |part: &str| {
             let part = squashed(part);
@@ -90,7 +90,7 @@ impl Signature {
                 .find_map(|it| part.strip_suffix(it));
             stem.is_some_and(|it| it.len() > 2 && self.resource_type.contains(it))
         };
-        Fit {
+        Likeness {
             has_name: self.is_named_in(text),
             has_collection: path.rsplit('/').take(2).any(is_own),
             words: self

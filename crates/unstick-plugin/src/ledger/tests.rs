@@ -154,12 +154,12 @@ fn a_long_wait_pushes_out_polls_and_never_the_create() {
 #[test]
 fn a_body_gives_the_resources_own_state_and_time() {
     let xml = "<R><item><part><state>failed</state></part><state>pending</state><createTime>1970-01-01T00:01:00Z</createTime></item><ne";
-    let body = Body::parse(xml);
+    let body = HttpBody::parse(xml);
     assert_eq!(
         (body.states(), body.created_at(), body.is_whole),
         (vec!["pending".to_owned()], Some(60.0), false)
     );
-    let body = Body::parse(
+    let body = HttpBody::parse(
         r#"{"creationTime": 1700000000000, "properties": {"state": "Off", "provisioningState": "Succeeded"}}"#,
     );
     assert_eq!(
