@@ -2,7 +2,8 @@
 
 import pytest
 
-from e2e.workspace import CONFIGS
+from clouds import Response, Rest
+from e2e.workspace import CONFIGS, REPOSITORY
 
 APPLY = ("apply", "-auto-approve", "-no-color")
 DESTROY = ("destroy", "-auto-approve", "-no-color")
@@ -46,11 +47,29 @@ def test_create_whose_read_back_is_throttled_is_not_sent_again(workspace, rest):
     assert result.code == 1 or list(ws.state()) == ["restapi_object.order"]
 
 
-def test_create_of_one_request_is_healed_when_that_is_throttled(workspace, rest):
-    ws = workspace(hcl=ORDER, one_request=True)
+def test_throttled_create_is_healed_where_a_pack_rules_out_redirects(workspace, rest):
+    ws = workspace("objects")
+    manual = (REPOSITORY / "docs/middleware.md").read_text()
+    ws.write("direct.toml", manual.partition("```toml")[2].partition("```")[0])
     throttled = rest.throttle("POST", "/objects", times=1)
     ws.unstick(*APPLY).expect()
-    assert (rest.created, len(throttled.hits)) == (["order"], 1)
+    assert (rest.created, len(throttled.hits)) == (["a"], 1)
+
+
+@pytest.mark.parametrize("then", ["throttled", "unreachable"])
+def test_create_that_was_redirected_to_a_failing_read_is_not_sent_again(workspace, rest, then):
+    ws = workspace(hcl=ORDER, one_request=True)
+    with Rest() as closed:
+        host = closed.url if then == "unreachable" else rest.url
+
+    def see_other(request, proceed):
+        proceed(request)
+        return Response(303, "", {"Location": f"{host}/objects/order.1"})
+
+    rest.intercept("POST", "/objects", see_other)
+    rest.throttle("GET", "/objects/", times=1)
+    assert "another create could make a second" in ws.unstick(*APPLY).expect(1).text
+    assert rest.created == ["order"]
 
 
 @pytest.mark.parametrize("mode", ["resource", "data"])

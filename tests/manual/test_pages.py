@@ -22,6 +22,7 @@ RUN_BY = {
     ("docs/js.md", "js"): ("bindings/js/test/docs.test.js", ALL),
     ("docs/lifecycle.md", "python"): ("tests/lifecycle/test_sdk_states.py", 2),
     ("docs/lifecycle.md", "toml"): ("tests/lifecycle/test_sdk_states.py", 1),
+    ("docs/middleware.md", "toml"): ("tests/e2e/test_harm_resends.py", 1),
     ("docs/pulumi.md", "python"): ("tests/stacks/engine/test_automation.py", 3),
     ("docs/python.md", "python"): ("bindings/python/tests/test_manual.py", ALL),
     ("docs/rules.md", "toml"): ("crates/unstick-core/tests/error_rules.rs", ALL),

@@ -38,6 +38,8 @@ pub struct TypeFacts {
     pub read_only: bool,
     /// Settings with which its provider reads after a change only if that has failed.
     pub no_read_back: Vec<String>,
+    /// Whether its provider may follow a redirect and log neither that nor the request that follows.
+    pub hides_redirects: bool,
     /// Settings that an import does not read back.
     pub ignore: Vec<String>,
     /// Settings that an import reads back into another attribute.

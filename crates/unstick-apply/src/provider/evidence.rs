@@ -106,7 +106,11 @@ impl CallEvidence {
         ) {
             exchanges.retain(|it| it.is_change);
         }
-        answer_last(&mut exchanges, error);
+        if facts.hides_redirects && op == Op::Create {
+            doubt_last(&mut exchanges, error);
+        } else {
+            answer_last(&mut exchanges, error);
+        }
         let last = exchanges.iter().rfind(|it| it.is_certain)?;
         let changes = exchanges.iter().filter(|it| it.is_change);
         let changes = Vec::from_iter(changes.map(|it| (it, fate_of(rules, it))));
@@ -203,5 +207,18 @@ fn answer_last(exchanges: &mut [Exchange], (text, diagnosis): (&str, &Diagnosis)
             retry_after: None,
             body: text.into(),
         };
+    }
+}
+
+/// A create may have worked and been redirected to a read, whose error the provider then gives as its
+/// own. So no status answers the create, and a failure to connect must name the create's own URL.
+fn doubt_last(exchanges: &mut [Exchange], (text, diagnosis): (&str, &Diagnosis)) {
+    if let Some(last) = exchanges
+        .last_mut()
+        .filter(|it| it.is_certain && it.is_change)
+        && diagnosis.status.is_none()
+        && !text.contains(&format!("\"{}\"", last.url))
+    {
+        last.response = Response::Missing;
     }
 }
