@@ -115,7 +115,7 @@ fn check(table: &TypeFacts) -> Result<(), String> {
     for name in &table.names {
         let stem = name.strip_suffix('*').unwrap_or(name);
         let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-        if stem.is_empty() || !stem.chars().all(allowed) {
+        if name.is_empty() || !stem.chars().all(allowed) {
             return Err(format!(
                 "{name:?} is neither a type, such as \"acme_pool\", nor a family, such as \"acme_*\""
             ));

@@ -64,6 +64,8 @@ fn an_error_about_anything_else_does_not() {
         ("kubernetes_config_map", "web/web", r#"namespaces "web" not found"#),
         ("kubernetes.pod", "web", r#"pods "other" not found"#),
         ("kubernetes_manifest", "w", "404 the server could not find the requested resource"),
+        ("", "db-1", "404: environment not found"),
+        ("", "db-1", "DELETE https://api.example.com/environments/prod/databases/db-1: 404 environment not found"),
         ("", "x", "404 <html><h1>404 Not Found</h1>nginx</html>"),
         ("", "x", "status 404: 404 page not found"),
         ("", "x", "status 404: default backend - 404"),

@@ -199,8 +199,27 @@ impl Sought<'_> {
             Some(Absence::Unclear)
         } else {
             let names_a_sort = |it: &Subject| !nouns(it.words.iter().cloned()).is_empty();
-            (found.iter().any(|(.., it)| names_a_sort(it))).then_some(Absence::Shown)
+            // If it is not known what sort was sought, the one that is missing may be its parent.
+            let is_own = |it: &Subject| !self.sorts.is_empty() || self.path_has(text, it);
+            let subject = found
+                .iter()
+                .map(|(.., it)| it)
+                .find(|it| names_a_sort(it))?;
+            Some(match is_own(subject) {
+                true => Absence::Shown,
+                false => Absence::Unclear,
+            })
         }
+    }
+
+    /// Whether `text` has a path that gives the resource this subject's sort, as `/droplets/1` does.
+    fn path_has(&self, text: &str, subject: &Subject) -> bool {
+        let words = nouns(subject.words.iter().cloned());
+        text.split_whitespace().any(|word| {
+            let mut segments = word.trim_end_matches([':', '/', ',', '.']).rsplit('/');
+            segments.next() == self.id
+                && segments.next().and_then(|it| parts(it).last()).as_ref() == words.last()
+        })
     }
 
     fn begins_with_scope(&self, subject: &Subject) -> bool {
