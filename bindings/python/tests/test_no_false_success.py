@@ -137,7 +137,8 @@ def test_an_ordinary_result_is_a_success(result):
 @pytest.mark.parametrize(
     ("body", "gone"),
     [
-        ({"error": "widget not found"}, True),
+        ({"error": "widget x not found"}, True),
+        ({"error": "environment not found"}, False),
         ({"error": {"code": "SubscriptionNotFound"}}, False),
         ({"detail": "Not Found"}, False),
         ({"status": 404, "error": "Not Found"}, False),
@@ -157,6 +158,13 @@ def test_only_the_resources_own_404_ends_a_delete(body, gone):
         except unstick.OperationError as error:
             outcome = error.outcome
     assert (outcome.status == "done") == gone
+
+
+def test_a_404_that_names_only_a_sort_ends_the_delete_of_that_sort():
+    def call(id):
+        raise RuntimeError("404: widget not found")
+
+    assert unstick.delete("x", resource="acme_widget", delete=call, read=call).status == "done"
 
 
 def test_a_running_operation_is_waited_for():
