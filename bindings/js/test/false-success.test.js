@@ -43,7 +43,8 @@ test("what a delete returns can say that it failed, or is not over", async () =>
 
 test("only the resource's own 404 ends a delete", async () => {
   for (const [body, gone] of [
-    ['{"error": "widget not found"}', true],
+    ['{"error": "widget x not found"}', true],
+    ['{"error": "environment not found"}', false],
     ['{"error": {"code": "SubscriptionNotFound"}}', false],
     ["<html><h1>404 Not Found</h1></html>", false],
   ]) {

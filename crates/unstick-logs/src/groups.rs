@@ -77,7 +77,7 @@ impl LogGroups {
     /// The groups, in the order of the log.
     pub fn into_vec(self) -> Vec<LogGroup> {
         let mut groups = Vec::from_iter(self.groups.into_values());
-        groups.sort_by_key(|group| group.first.line);
+        groups.sort_by_cached_key(|group| group.first.line);
         groups
     }
 }

@@ -183,7 +183,7 @@ impl Units {
 
     fn close_all(&mut self) {
         let mut streams = Vec::from_iter(self.units.values_mut().chain([&mut self.main]));
-        streams.sort_by_key(|stream| stream.last_line);
+        streams.sort_by_cached_key(|stream| stream.last_line);
         streams.into_iter().for_each(|s| s.finish(&mut self.out));
     }
 

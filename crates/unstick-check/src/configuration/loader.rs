@@ -48,8 +48,7 @@ impl Loader {
         let files = files
             .into_iter()
             .filter(|(name, _)| ModuleTree::reads(name));
-        let ordered =
-            BTreeMap::from_iter(files.map(|(name, text)| ((is_override(&name), name), text)));
+        let ordered = sorted(files.map(|(name, text)| ((is_override(&name), name), text)));
         let slot = self.configuration.modules.get_mut(index);
         let mut module = slot.map(std::mem::take).unwrap_or_default();
         let already_read = self.configuration.files.len();
@@ -105,7 +104,7 @@ impl Loader {
             let is_local = source.starts_with("./") || source.starts_with("../");
             is_local.then(|| (call.label(0).to_owned(), source))
         });
-        for (name, source) in BTreeMap::from_iter(sources) {
+        for (name, source) in sorted(sources) {
             let path = [module.path.as_slice(), std::slice::from_ref(&name)].concat();
             let target = normalize(&format!("{directory}/{source}"));
             let callee = self.want(target, module.root, path);
@@ -185,4 +184,11 @@ pub fn normalize(path: &str) -> String {
         (false, true) => ".".to_owned(),
         (false, false) => parts.join("/"),
     }
+}
+
+/// `collect` would add a whole sort to the WebAssembly module for each type of entry.
+fn sorted<K: Ord, V>(entries: impl Iterator<Item = (K, V)>) -> BTreeMap<K, V> {
+    let mut map = BTreeMap::new();
+    map.extend(entries);
+    map
 }

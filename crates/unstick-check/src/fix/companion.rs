@@ -119,7 +119,7 @@ fn blocks_to_carry(resource: &Block) -> Vec<(&Block, bool)> {
         let others_remain = resource.nested("provisioner").count() > blocks.len();
         blocks.extend(resource.nested("connection").map(|b| (b, others_remain)));
     }
-    blocks.sort_by_key(|(block, _)| block.whole.start);
+    blocks.sort_by_cached_key(|(block, _)| block.whole.start);
     blocks
 }
 

@@ -207,7 +207,7 @@ impl BlockToFix<'_> {
 
 /// The part of `text` in `range`, after `edits`, which do not overlap.
 fn splice(text: &str, range: Range<usize>, mut edits: Vec<Edit>) -> String {
-    edits.sort_by_key(|(range, _)| range.start);
+    edits.sort_by_cached_key(|(range, _)| range.start);
     let (mut result, mut done) = (String::new(), range.start);
     for (range, replacement) in edits {
         result += text.get(done..range.start).unwrap_or_default();

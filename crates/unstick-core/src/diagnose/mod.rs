@@ -155,7 +155,7 @@ pub(crate) fn rules_in_force(packs: &[Arc<Index>]) -> Vec<&Rule> {
             .filter(move |rule| in_force(rule, layer, packs))
     });
     let mut rules: Vec<_> = all.collect();
-    rules.sort_by_key(|rule| &rule.id);
+    rules.sort_unstable_by_key(|rule| &rule.id);
     rules
 }
 

@@ -21,8 +21,8 @@ const MAX_WORDS: usize = 500_000;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Term {
-    /// Any one of these words, with these anchors.
-    Word(BTreeSet<u32>, u8),
+    /// Any one of these words, which are sorted, with these anchors.
+    Word(Vec<u32>, u8),
     /// An index into [`Node::gaps`].
     Gap(usize),
 }
@@ -46,10 +46,9 @@ impl Compiler {
         let sets = sets
             .iter()
             .map(|(name, words)| (name.to_string(), words.to_string()));
-        Self {
-            sets: sets.collect(),
-            ..Self::default()
-        }
+        let mut compiler = Self::default();
+        compiler.sets.extend(sets);
+        compiler
     }
 
     /// Adds a pack. It may use the word sets of those added before it.
@@ -146,6 +145,7 @@ impl Compiler {
                     |spelled: &[Option<u32>; 2]| spelled[0].filter(|_| spelled[1].is_none());
                 let words = spelled.iter().map(single).collect::<Option<_>>();
                 let words = words.ok_or("an article or a contraction cannot be an alternative")?;
+                let words = distinct(words);
                 pattern.push((Term::Word(words, starts | ends), optional));
             }
         }
@@ -230,13 +230,19 @@ impl Compiler {
 
 /// Builds the set of words, and turns each edge's word hash into its id.
 fn number_words(edges: &mut [(u32, u32, u32)]) -> Vec<u32> {
-    let distinct = BTreeSet::from_iter(edges.iter().map(|edge| edge.1)).len();
-    let mut words = vec![0; (distinct * 3 / 2 + 1).next_power_of_two()];
+    let count = distinct(edges.iter().map(|edge| edge.1).collect()).len();
+    let mut words = vec![0; (count * 3 / 2 + 1).next_power_of_two()];
     for (_, word, _) in edges {
         let (Ok(at) | Err(at)) = index::slot(&words, *word);
         words.get_mut(at).into_iter().for_each(|slot| *slot = *word);
         *word = at as u32;
     }
+    words
+}
+
+fn distinct(mut words: Vec<u32>) -> Vec<u32> {
+    words.sort_unstable();
+    words.dedup();
     words
 }
 
