@@ -45,6 +45,16 @@ resource "azurerm_resource_group" "it" {
   location = "westeurope"
 }
 """
+FIREWALL = """
+variable "range" { default = "10.1.0.0/16" }
+resource "google_compute_firewall" "it" {
+  name          = "web"
+  network       = "default"
+  source_ranges = [var.range]
+  allow { protocol = "tcp" }
+  timeouts { update = "10s" }
+}
+"""
 NAMESAKES = """
 resource "google_compute_network" "it" { name = "main" }
 resource "google_pubsub_topic" "it" { name = "main" }
@@ -125,3 +135,17 @@ def test_secret_that_the_cloud_echoes_is_hidden_before_it_is_respaced(workspace,
     result = ws.unstick(*APPLY).expect()
     assert "Rate exceeded for [redacted]" in result.stderr
     assert "horse" not in result.output
+
+
+@pytest.mark.parametrize("is_poll_held", [False, True], ids=["between-polls", "during-a-poll"])
+def test_update_whose_operation_is_still_running_is_no_success(workspace, google, is_poll_held):
+    ws = workspace(hcl=FIREWALL)
+    ws.plain(*APPLY).expect()
+    running = google.stall("PATCH", "/firewalls/")
+    poll = google.hold("GET", "/operations/", skip=1 if is_poll_held else 1000)
+    result = ws.unstick(*APPLY, "-var=range=10.2.0.0/16").expect(1)
+    assert "had not finished" in result.stderr
+    running.clear()
+    poll.clear()
+    ws.unstick(*APPLY, "-var=range=10.2.0.0/16").expect()
+    assert len(running.hits) == 1

@@ -31,7 +31,7 @@ pub(crate) struct CallEvidence {
     pub unfinished: Option<(Requests, Fate)>,
     /// Whether a read found nothing at the path of the first change, just before it.
     pub name_was_free: bool,
-    /// Whether its last request was answered well, so that it was the provider that gave up.
+    /// Whether the cloud kept answering, so that it was the provider that gave up.
     pub gave_up_waiting: bool,
 }
 
@@ -191,8 +191,18 @@ impl CallEvidence {
                     },
                 )
             }),
-            gave_up_waiting: exchanges.last().is_some_and(|it| it.result().is_some()),
+            gave_up_waiting: ends_in_a_wait(&exchanges),
         })
+    }
+}
+
+/// Whether the last request was answered well, or is a poll that the provider's timeout cut short.
+fn ends_in_a_wait(exchanges: &[Exchange]) -> bool {
+    match exchanges {
+        [.., before, last] if last.status().is_none() => {
+            !last.is_change && last.is_like(before) && before.result().is_some()
+        }
+        _ => exchanges.last().is_some_and(|it| it.result().is_some()),
     }
 }
 

@@ -1,0 +1,126 @@
+//! What a failed update changed: which of its values reads can show, and which it never got to.
+
+use serde_json::Value;
+use unstick_core::Rules;
+use unstick_plugin::sent::Requests;
+use unstick_plugin::values::{attribute_of, is_blank, is_local_setting, pointed};
+use unstick_plugin::{Object, facts};
+
+use super::{Case, Recovery, RecoveryStage, RecoveryStep, unanswered, unverified};
+use crate::provider::evidence::{CallEvidence, Fate};
+use crate::provider::keeping;
+use crate::provider::probe::{Aim, Probe, ProbeResult};
+
+impl Recovery {
+    /// Stops waiting for the values that an update is known not to have got to.
+    pub(super) fn set_aside_unsent(&mut self, planned: &Value) {
+        let Some(evidence) = self.evidence.as_deref() else {
+            return;
+        };
+        let is_unsent = |path: &mut String| match &evidence.unfinished {
+            _ if evidence.accepted.carry(planned, path) => false,
+            Some((_, fate)) => *fate == Fate::Refused,
+            // Only a text is sure to be seen in a request that has it.
+            None => pointed(planned, path)
+                .as_str()
+                .is_some_and(|it| !it.is_empty()),
+        };
+        self.unsent = self.awaited.extract_if(.., is_unsent).collect();
+    }
+
+    /// Finds out whether a read can see the values at `paths`. If not, no wait can verify them.
+    pub(super) fn reread(
+        &mut self,
+        rules: &Rules,
+        now: f64,
+        object: &Object,
+        mut paths: Vec<String>,
+    ) -> RecoveryStep {
+        let values = object.values();
+        paths.retain(|path| !is_blank(pointed(&values, path)));
+        match object.without(&paths) {
+            _ if paths.is_empty() => self.check_health(rules, now),
+            Some(emptied) => {
+                let probe = Probe::patient(Aim::Read(emptied));
+                self.enter(rules, now, RecoveryStage::Rereading(probe, paths))
+            }
+            None => unverified("its values cannot be read"),
+        }
+    }
+
+    pub(super) fn on_reread(
+        &mut self,
+        rules: &Rules,
+        now: f64,
+        paths: &[String],
+        finding: ProbeResult,
+    ) -> RecoveryStep {
+        let fresh = match finding {
+            ProbeResult::Present(fresh) => fresh.object.values(),
+            ProbeResult::Failed(it) if it.healable => return unanswered(ProbeResult::Failed(it)),
+            // The provider may need those values to read at all. The wait makes reads of its own.
+            _ if matches!(self.case, Case::Update(_)) => return self.check_health(rules, now),
+            other => return unanswered(other),
+        };
+        let (planned, sent) = (
+            self.target.call.planned(),
+            self.evidence.as_ref().map(|it| &it.accepted),
+        );
+        let unseen = Vec::from_iter(paths.iter().filter(|path| is_blank(pointed(&fresh, path))));
+        // A value that no read shows is taken on trust if it went with one that reads do show.
+        let is_vouched_for = self.awaited.iter().any(|it| !unseen.contains(&it))
+            && self.unsent.is_empty()
+            && !self.gave_up_waiting();
+        let (exempt, unproven): (Vec<_>, Vec<_>) = unseen.into_iter().partition(|path| {
+            let is_local = is_local_setting(path, pointed(&planned, path));
+            sent.is_some_and(|it| {
+                (is_vouched_for && it.carry(&planned, path)) || (is_local && !it.mention_key(path))
+            })
+        });
+        self.awaited.retain(|it| !exempt.contains(&it));
+        // A value that is new may be readable, and just not there yet.
+        let prior = self.target.prior();
+        let is_hidden = |path: &&String| {
+            matches!(self.case, Case::Earlier(..)) || !is_blank(pointed(&prior, path))
+        };
+        match unproven.into_iter().find(is_hidden) {
+            Some(path) => unverified(&format!(
+                "no read can show whether the cloud has the new value of `{}`; change that setting again to send it again",
+                attribute_of(path)
+            )),
+            None => self.check_health(rules, now),
+        }
+    }
+
+    /// Whether an update has failed at a step, or may have one to come, that is for none of its
+    /// values, such as starting the instance that it had stopped.
+    pub(super) fn has_hidden_step(&self, rules: &Rules, evidence: &CallEvidence) -> bool {
+        let (prior, planned, changes) = (
+            self.target.prior(),
+            self.target.call.planned(),
+            self.target.call.changes(),
+        );
+        let is_for_a_change = |step| {
+            let mut left = changes
+                .iter()
+                .filter(|it| !evidence.accepted.carry(&planned, it));
+            left.any(|it| {
+                keeping::is_for(step, &planned, it)
+                    || (is_blank(pointed(&planned, it)) && Requests::mention_key(step, it))
+                    || step.carry(&prior, it)
+            })
+        };
+        let has_later_steps = facts::any_holds(
+            &self.target.facts(rules).update_unless,
+            &planned,
+            &Value::Null,
+        );
+        match &evidence.unfinished {
+            Some((step, _)) => {
+                evidence.fate == Fate::Accepted
+                    && (!is_for_a_change(step) || (has_later_steps && self.unsent.is_empty()))
+            }
+            None => has_later_steps && self.unsent.is_empty(),
+        }
+    }
+}
