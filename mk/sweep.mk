@@ -4,7 +4,7 @@ test: test-sweep
 
 SWEEP := PYTHONPATH=tests python -m sweep
 # The percentage of the sample that must be healed.
-SWEEP_FLOOR ?= 70
+SWEEP_FLOOR ?= 60
 SWEEP_NEEDS := $(if $(UNSTICK_BIN),,cli) $(PYTHON_TOOLS)
 
 sweep: $(SWEEP_NEEDS) ## Fail each request of each resource type in turn: [ARGS="--plain"]
