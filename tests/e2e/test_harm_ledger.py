@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from clouds import Response
-from clouds.aws_errors import throttled
+from clouds.aws_errors import throttled, unavailable
 from clouds.azure import GROUP, SUBSCRIPTION
 
 APPLY = ("apply", "-auto-approve", "-no-color")
@@ -54,6 +54,51 @@ resource "google_compute_firewall" "it" {
   allow { protocol = "tcp" }
   timeouts { update = "10s" }
 }
+"""
+GUARDED = """
+resource "aws_cloudwatch_log_group" "it" {
+  name              = "audit"
+  retention_in_days = 7
+  skip_destroy      = true
+}
+resource "aws_secretsmanager_secret" "it" {
+  name                    = "db"
+  recovery_window_in_days = 20
+  policy                  = jsonencode({ Version = "2012-10-17", Statement = [] })
+}
+"""
+PEERING = """
+variable "accept" { type = bool }
+variable "tag" { default = "old" }
+resource "aws_vpc" "it" {
+  count      = 2
+  cidr_block = "10.${count.index}.0.0/16"
+}
+resource "aws_vpc_peering_connection" "it" {
+  vpc_id      = aws_vpc.it[0].id
+  peer_vpc_id = aws_vpc.it[1].id
+  auto_accept = var.accept
+  tags        = { stage = var.tag }
+}
+"""
+MACHINE = f"""
+variable "group" {{}}
+variable "size" {{ default = "small" }}
+resource "azurerm_linux_virtual_machine" "it" {{
+  name                            = "web"
+  resource_group_name             = var.group
+  location                        = "westeurope"
+  size                            = var.size
+  admin_username                  = "deployer"
+  admin_password                  = "Simulated-1-password"
+  disable_password_authentication = false
+  network_interface_ids           = ["{GROUP}/providers/Microsoft.Network/networkInterfaces/web"]
+  source_image_id                 = "{GROUP}/providers/Microsoft.Compute/images/web"
+  os_disk {{
+    caching              = "None"
+    storage_account_type = "Standard_LRS"
+  }}
+}}
 """
 NAMESAKES = """
 resource "google_compute_network" "it" { name = "main" }
@@ -137,15 +182,63 @@ def test_secret_that_the_cloud_echoes_is_hidden_before_it_is_respaced(workspace,
     assert "horse" not in result.output
 
 
-@pytest.mark.parametrize("is_poll_held", [False, True], ids=["between-polls", "during-a-poll"])
-def test_update_whose_operation_is_still_running_is_no_success(workspace, google, is_poll_held):
+@pytest.mark.parametrize("polls", ["answered", "held", "unavailable"])
+def test_update_whose_operation_is_still_running_is_no_success(workspace, google, polls):
     ws = workspace(hcl=FIREWALL)
     ws.plain(*APPLY).expect()
     running = google.stall("PATCH", "/firewalls/")
-    poll = google.hold("GET", "/operations/", skip=1 if is_poll_held else 1000)
+    if polls == "held":
+        google.hold("GET", "/operations/", delay=12)
+    if polls == "unavailable":
+        google.refuse("GET", "/operations/", 503, skip=1, seconds=12)
     result = ws.unstick(*APPLY, "-var=range=10.2.0.0/16").expect(1)
-    assert "had not finished" in result.stderr
+    assert "did not see the cloud finish" in result.stderr
     running.clear()
-    poll.clear()
     ws.unstick(*APPLY, "-var=range=10.2.0.0/16").expect()
     assert len(running.hits) == 1
+
+
+def test_tainted_resource_keeps_the_settings_that_guard_its_delete(workspace, aws):
+    ws = workspace("aws", hcl=GUARDED)
+    denial = {"__type": "AccessDeniedException", "message": "user/ci is not authorized."}
+    aws.refuse("POST", "^Put(Retention|Resource)Policy$", 400, body=denial)
+    ws.unstick(*APPLY).expect(1)
+    assert len(ws.tainted()) == 2
+    ws.unstick("destroy", "-auto-approve").expect()
+    (delete,) = aws.requests("POST", "^Delete(LogGroup|Secret)$")
+    assert (delete.action, delete.json.get("RecoveryWindowInDays")) == ("DeleteSecret", 20)
+
+
+def test_create_whose_unsent_switch_no_read_shows_stays_tainted(workspace, aws):
+    ws = workspace("aws", hcl=PEERING, accept=True)
+    throttle(aws, "DescribeVpcPeeringConnections", times=1)
+    ws.unstick(*APPLY).expect(1)
+    assert ws.tainted() == ["aws_vpc_peering_connection.it"]
+
+
+@pytest.mark.parametrize("accept", [True, False])
+def test_lost_switch_that_no_read_shows_fails_the_next_apply(workspace, aws, accept):
+    ws = workspace("aws", hcl=PEERING, accept=not accept)
+    ws.plain(*APPLY).expect()
+    ws.set_vars(accept=accept, tag="new")
+    aws.intercept("POST", "^CreateTags$", lambda request, _: unavailable(request), times=1)
+    ws.write("unstick.toml", 'patience.propagation = "1s"')
+    ws.unstick(*APPLY).expect(1)
+    assert "`auto_accept`" in ws.unstick(*APPLY).expect(1).stderr
+
+
+@pytest.mark.parametrize("group", ["demo", "listings"])
+def test_resize_that_left_the_machine_off_is_no_success(workspace, azure, group):
+    def show_power(*_):
+        verbs = [it.path.rpartition("/")[2] for it in azure.requests("POST", "/web/")]
+        power = "running" if verbs[-1:] in ([], ["start"]) else "stopped"
+        return Response(200, {"statuses": [{"code": f"PowerState/{power}"}]})
+
+    azure.intercept("POST", "/web/(powerOff|start)$", lambda *_: Response(200, {}))
+    azure.intercept("GET", "/instanceView$", show_power)
+    azure.intercept("GET", "/vmSizes$", lambda *_: Response(200, {"value": [{"name": "large"}]}))
+    ws = workspace("azure", hcl=MACHINE, group=group)
+    ws.plain(*APPLY).expect()
+    busy = azure.refuse("PATCH", "/web$", 409, "Wait.", code="RetryableError", times=1)
+    result = ws.unstick(*APPLY, "-var=size=large").expect(1)
+    assert (len(busy.hits), "stops a machine" in result.stderr) == (1, True)

@@ -243,7 +243,8 @@ impl Object {
         text_at(&self.values(), "id")
     }
 
-    /// The object with the values at `pointers` emptied. A read fills in those that it can see.
+    /// The object with the values at `pointers` emptied, and `false` turned into `true`. A read
+    /// puts right those that it can see.
     pub fn without(&self, pointers: &[String]) -> Option<Self> {
         Some(Self {
             state: self.state.with_zeros(pointers)?,

@@ -58,14 +58,14 @@ impl Dynamic {
         paths
     }
 
-    /// The value with what is at each JSON pointer set to the zero of its type.
+    /// The value with what is at each JSON pointer set to the zero of its type, or flipped if it is a boolean.
     pub(super) fn with_zeros(&self, pointers: &[String]) -> Option<Self> {
         let mut packed = rmpv::decode::read_value(&mut &*self.msgpack).ok()?;
         for pointer in pointers {
             let mut steps = pointer.split('/').skip(1);
             let value = steps.try_fold(&mut packed, child)?;
             *value = match value {
-                Packed::Boolean(_) => false.into(),
+                Packed::Boolean(flag) => (!*flag).into(),
                 Packed::String(_) => "".into(),
                 Packed::Integer(_) | Packed::F32(_) | Packed::F64(_) => 0.into(),
                 _ => Packed::Nil,

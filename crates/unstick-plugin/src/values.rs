@@ -47,13 +47,21 @@ pub fn is_wait_setting(name: &str) -> bool {
     matches!(name, "timeout" | "timeouts" | "wait") || name.starts_with("wait_")
 }
 
-/// Whether the `value` at `pointer`, if no read shows it, only tells the provider how to behave.
+/// Whether the name of the `value` at `pointer` says that, if no read shows it, it only tells the
+/// provider how to behave. Any other may stand for a step, as `auto_accept` does.
 pub fn is_local_setting(pointer: &str, value: &Value) -> bool {
-    let starts = ["deletion_", "final_snapshot", "recovery_window"];
-    value.is_boolean()
-        || starts
-            .iter()
-            .any(|it| attribute_of(pointer).starts_with(it))
+    const OF_SWITCHES: &str = "allow delete force ignore immediately overwrite purge retain skip";
+    const OF_ANY: &str = "deletion destroy final";
+    let name = attribute_of(pointer);
+    let has = |words: &str| {
+        words
+            .split(' ')
+            .any(|it| name.split('_').any(|own| own == it))
+    };
+    let is_local = has(OF_ANY)
+        || name.starts_with("recovery_window")
+        || (value.is_boolean() && has(OF_SWITCHES));
+    is_local && !has("create")
 }
 
 /// Whether the values ask the provider to wait for the resource to be healthy.
@@ -215,6 +223,17 @@ mod tests {
         assert!(same_text("{\"a\": 1}", "{\"a\":1}"));
         assert!(!same_text("projects/p/networks/main", "n"));
         assert!(!same_text("theirs/nginx", "nginx"));
+    }
+
+    #[test]
+    fn only_a_name_makes_a_setting_local() {
+        let is_local = |name: &str| is_local_setting(&format!("/{name}"), &json!(true));
+        for name in ["skip_destroy", "force_delete", "apply_immediately"] {
+            assert!(is_local(name), "{name}");
+        }
+        for name in ["auto_accept", "delete_default_routes_on_create", "allowed"] {
+            assert!(!is_local(name), "{name}");
+        }
     }
 
     #[test]

@@ -26,13 +26,16 @@ pub(crate) struct CallEvidence {
     pub first: Option<Exchange>,
     /// The changes that were accepted.
     pub accepted: Requests,
-    pub accepted_actions: Vec<String>,
+    /// The same, one by one, each with its action.
+    pub steps: Vec<(String, Requests)>,
     /// The last change and its fate, unless that was accepted.
     pub unfinished: Option<(Requests, Fate)>,
     /// Whether a read found nothing at the path of the first change, just before it.
     pub name_was_free: bool,
     /// Whether the cloud kept answering, so that it was the provider that gave up.
     pub gave_up_waiting: bool,
+    /// Whether the last accepted change began an operation, which the call never saw to its end.
+    pub left_running: bool,
 }
 
 /// The diagnosis of a request's answer, or of the lack of one.
@@ -170,11 +173,15 @@ impl CallEvidence {
             create.method == "PUT" && read.is_some_and(|it| it.status() == Some(404))
         };
         let unfinished = own.last().filter(|it| it.1 != Some(Fate::Accepted));
+        let certain = Vec::from_iter(exchanges.iter().filter(|it| it.is_certain));
         Some(Self {
             fate,
             name_was_free: first.is_some_and(was_free),
             first: first.cloned(),
-            accepted_actions: accepted.clone().map(|it| it.action.clone()).collect(),
+            steps: accepted
+                .clone()
+                .map(|it| (it.action.clone(), Requests::of([it])))
+                .collect(),
             accepted: Requests::of(accepted),
             unfinished: unfinished.map(|it| {
                 let is_lost = |other: &&(&Exchange, _)| {
@@ -191,19 +198,28 @@ impl CallEvidence {
                     },
                 )
             }),
-            gave_up_waiting: ends_in_a_wait(&exchanges),
+            gave_up_waiting: ends_in_a_wait(&certain),
+            left_running: ends_in_an_operation(&certain),
         })
     }
 }
 
 /// Whether the last request was answered well, or is a poll that the provider's timeout cut short.
-fn ends_in_a_wait(exchanges: &[Exchange]) -> bool {
+fn ends_in_a_wait(exchanges: &[&Exchange]) -> bool {
     match exchanges {
         [.., before, last] if last.status().is_none() => {
             !last.is_change && last.is_like(before) && before.result().is_some()
         }
         _ => exchanges.last().is_some_and(|it| it.result().is_some()),
     }
+}
+
+/// A provider goes on to another request only once the operation of its last change is done.
+fn ends_in_an_operation(exchanges: &[&Exchange]) -> bool {
+    let is_poll = |it: &&&Exchange| !it.is_change && it.path().contains("/operations/");
+    let last = exchanges.iter().rfind(|it| !is_poll(it));
+    let answer = last.filter(|it| it.is_change).and_then(|it| it.result());
+    answer.is_some_and(|it| HttpBody::parse(it).is_operation())
 }
 
 /// Takes the call's error for the answer to its last request, if that is not known.

@@ -58,7 +58,7 @@ pub(crate) enum Leftover {
     /// There was none, or it did not get far.
     #[default]
     Unknown,
-    /// State has it, and lacks whatever the cloud lacks.
+    /// State has it, and it is known to be ours.
     Recorded,
     /// It appeared during a create that got no answer, and matches. This id imports it.
     Likely(String),

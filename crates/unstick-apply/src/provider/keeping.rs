@@ -5,7 +5,7 @@ use unstick_core::Rules;
 use unstick_plugin::candidates::{IdOrigin, names_in};
 use unstick_plugin::sent::{Requests, write_only};
 use unstick_plugin::values::{
-    attribute_of, is_blank, is_local_setting, pointed, satisfies, text_at,
+    attribute_of, is_blank, is_local_setting, pointed, satisfies, strings_in, text_at,
 };
 use unstick_plugin::{facts, identity};
 
@@ -67,9 +67,8 @@ pub(super) fn is_ours(
             && is_during(SKEW[0]) != Some(false)
             && facts::contradicted(facts, &config, &values).is_none();
     }
-    // A name that the provider has made up is as good as a token.
-    let has_token = text_at(&config, "name").is_none()
-        && text_at(&values, "name").is_some_and(|it| it.len() >= 26 && is_asked_for(&it));
+    let has_token =
+        text_at(&values, "name").is_some_and(|it| is_made_up(&it, &config) && is_asked_for(&it));
     // What later requests were to add cannot be there yet.
     let mut asked = config.clone();
     for path in evidence
@@ -83,6 +82,15 @@ pub(super) fn is_ours(
     (has_token || is_during(skew).unwrap_or(saw_it_appear))
         && facts::matches(facts, &values, &asked)
         && facts::contradicted(facts, &config, &values).is_none()
+}
+
+/// Whether `name` ends in the 26 digits that a provider draws, which are as good as a token.
+fn is_made_up(name: &str, config: &Value) -> bool {
+    let ending = name.len().checked_sub(26).and_then(|at| name.get(at..));
+    ending.is_some_and(|ending| {
+        ending.bytes().all(|it| it.is_ascii_hexdigit())
+            && !strings_in(config).iter().any(|it| it.contains(ending))
+    })
 }
 
 /// JSON pointers to the settings that the cloud may lack, since no accepted request had them.
@@ -112,21 +120,39 @@ fn sent(evidence: &CallEvidence) -> Requests {
     }
 }
 
-/// JSON pointers to the settings that the resource with these fresh `values` still lacks, or why it
-/// cannot be kept. `is_truthful` says that state lacks them too, so that a plan can have them.
+/// JSON pointers to the settings that the failed step was to send, and that `values` have. State
+/// may safely lack these alone: any other may be the provider's own, such as `skip_destroy`.
+pub(super) fn failed_to_send(
+    rules: &Rules,
+    target: &Target,
+    evidence: &CallEvidence,
+    values: &Value,
+) -> Vec<String> {
+    let (config, mut paths) = (
+        target.call.config(),
+        unsent(rules, target, evidence, values),
+    );
+    let step = evidence.unfinished.as_ref().map(|it| &it.0);
+    paths.retain(|path| {
+        step.is_some_and(|it| is_for(it, &config, path))
+            && !is_local_setting(path, pointed(&config, path))
+    });
+    paths
+}
+
+/// JSON pointers to the settings that a new plan must still give a resource, or why it cannot be kept.
+///
+/// A read repeats what it cannot see. So `in_cloud` is from a read that was not told the unsent
+/// settings, and `in_state` from the read that a new plan would make.
 pub(super) fn left_to_do(
     target: &Target,
     rules: &Rules,
     evidence: &CallEvidence,
-    values: &Value,
-    is_truthful: bool,
+    in_cloud: &Value,
+    in_state: &Value,
 ) -> Result<Vec<String>, String> {
     let (config, sent) = (target.call.config(), sent(evidence));
     let unsent = unsent(rules, target, evidence, &config);
-    let (_, mut missing): (Vec<_>, Vec<_>) = unsent
-        .iter()
-        .cloned()
-        .partition(|it| satisfies(pointed(values, it), pointed(&config, it)));
     let steps = &target.facts(rules).keep_after;
     let failed_step = evidence
         .unfinished
@@ -146,25 +172,26 @@ pub(super) fn left_to_do(
             attribute_of(path)
         ));
     }
-    if let Some(name) = lost_secret(target, values) {
+    if let Some(name) = lost_secret(target, in_state) {
         return Err(format!(
             "its secret `{name}` may be given only once, and has been lost"
         ));
     }
-    if !steps
-        .iter()
-        .all(|it| evidence.accepted_actions.contains(it))
-    {
+    let was_accepted = |action: &String| evidence.steps.iter().any(|it| it.0 == *action);
+    if !steps.iter().all(was_accepted) {
         return Err(INCOMPLETE.to_owned());
     }
     if failed_step.is_some_and(is_hidden) {
         return Err(HIDDEN_STEP.to_owned());
     }
-    missing.retain(|it| {
-        !is_local_setting(it, pointed(&config, it))
-            || failed_step.is_some_and(|step| step.mention_key(it))
-    });
-    match missing.first().filter(|_| !is_truthful) {
+    let has = |values, path: &str| satisfies(pointed(values, path), pointed(&config, path));
+    let is_local = |path: &str| {
+        is_local_setting(path, pointed(&config, path))
+            && !failed_step.is_some_and(|step| step.mention_key(path))
+    };
+    let mut missing = unsent.clone();
+    missing.retain(|it| !has(in_cloud, it) && !is_local(it));
+    match missing.iter().find(|it| has(in_state, it)) {
         Some(path) => Err(format!(
             "it exists, but the cloud does not show its setting `{}`",
             attribute_of(path)
@@ -186,4 +213,22 @@ fn lost_secret<'a>(target: &'a Target, values: &Value) -> Option<&'a String> {
     secrets
         .first()
         .filter(|_| secrets.iter().all(|it| values.get(it).is_none_or(is_blank)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_long_name_that_the_user_chose_is_no_token() {
+        let drawn = "terraform-20270105043000123400000001";
+        assert!(is_made_up(drawn, &json!({"name": null})));
+        assert!(!is_made_up(drawn, &json!({"repository_id": drawn})));
+        assert!(!is_made_up(
+            "payments-production-container-images",
+            &json!({})
+        ));
+    }
 }

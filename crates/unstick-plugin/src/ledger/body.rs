@@ -112,6 +112,16 @@ impl HttpBody {
         self.fields.iter().filter(is_id).map(|it| it.value.as_str())
     }
 
+    /// Whether it describes a long-running operation, and not a resource.
+    pub fn is_operation(&self) -> bool {
+        self.outermost(|it| matches!(&*it.key, "name" | "selflink"))
+            .any(|it| {
+                it.starts_with("operations/")
+                    || it.contains("/operations/")
+                    || it.starts_with("operation-")
+            })
+    }
+
     /// What may be the state of the resource.
     pub fn states(&self) -> Vec<String> {
         let names_state = |key: &str| key.ends_with("state") || key.ends_with("status");

@@ -1,4 +1,4 @@
-//! Gets what a failed create has made into state at once, with no value that the cloud lacks.
+//! Gets what a failed create has made into state at once.
 
 use unstick_core::operation::Pause;
 use unstick_core::{Kind, Op};
@@ -136,7 +136,8 @@ impl InFlight {
             .filter(|_| is_proven)
         {
             Some(seeded) => {
-                last.object = Some(found.object.clone());
+                // An import lacks the provider's own settings, which a delete must heed.
+                last.object = Some(seeded.clone());
                 *leftover = Leftover::Recorded;
                 self.record(at, seeded, true)
             }
@@ -144,14 +145,14 @@ impl InFlight {
         }
     }
 
-    /// Reads `object` without the settings that were never sent, since a read repeats what it cannot see.
+    /// Reads `object` without the settings of the step that failed, since a read repeats what it cannot see.
     fn record(&mut self, at: &mut Moment, object: Object, needs_read: bool) -> CallStep {
         let Some(Failures { last, leftover, .. }) = self.failures.as_deref_mut() else {
             return self.finish(at, Ending::Failed, None);
         };
         let evidence = last.evidence.as_deref().filter(|_| !last.has_vanished());
-        let unsent =
-            evidence.map(|it| keeping::unsent(at.rules, &self.target, it, &object.values()));
+        let unsent = evidence
+            .map(|it| keeping::failed_to_send(at.rules, &self.target, it, &object.values()));
         match unsent.unwrap_or_default() {
             unsent if unsent.is_empty() && !needs_read => *leftover = Leftover::Recorded,
             unsent => {

@@ -1,5 +1,6 @@
 //! What a failed create made: whether it exists, is ours, and has all that it was created with.
 
+use serde_json::Value;
 use unstick_core::{Kind, Rules};
 use unstick_plugin::{facts, identity};
 
@@ -61,17 +62,37 @@ impl Recovery {
             && self.may_keep(rules)
     }
 
-    pub(super) fn on_confirmed(&self, rules: &Rules, finding: ProbeResult) -> RecoveryStep {
+    /// What is left to do for a ready resource. See [`keeping::left_to_do`] for the two reads.
+    pub(super) fn completion(
+        &self,
+        rules: &Rules,
+        in_cloud: &Value,
+        in_state: &Value,
+    ) -> Recovered {
+        let evidence = self.evidence.as_deref();
+        let left =
+            evidence.map(|it| keeping::left_to_do(&self.target, rules, it, in_cloud, in_state));
+        match (left.unwrap_or(Ok(Vec::new())), self.import_id.clone()) {
+            (Err(why), _) => Recovered::Unverified(why),
+            (Ok(missing), Some(id)) => Recovered::Adopt(id, missing),
+            (Ok(missing), None) if missing.is_empty() => Recovered::Ready,
+            (Ok(missing), None) => Recovered::Partial(missing),
+        }
+    }
+
+    pub(super) fn on_confirmed(
+        &self,
+        rules: &Rules,
+        in_state: &Value,
+        finding: ProbeResult,
+    ) -> RecoveryStep {
         let imported = match finding {
             ProbeResult::Present(imported) => imported.object.values(),
             ProbeResult::Absent | ProbeResult::Nameless => return unverified(INCOMPLETE),
             other => return unanswered(other),
         };
-        if let Some(evidence) = self.evidence.as_deref() {
-            let left = keeping::left_to_do(&self.target, rules, evidence, &imported, false);
-            return RecoveryStep::Finish(
-                left.map_or_else(Recovered::Unverified, |_| Recovered::Ready),
-            );
+        if self.evidence.is_some() {
+            return RecoveryStep::Finish(self.completion(rules, &imported, in_state));
         }
         let (facts, config) = (self.target.facts(rules), self.target.call.config());
         // An id that is made from the name does not show that the cloud accepted the create.

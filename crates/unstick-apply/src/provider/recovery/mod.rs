@@ -4,6 +4,7 @@ mod create;
 mod readiness;
 mod update;
 
+use serde_json::Value;
 use unstick_core::operation::{Event, Operation, Outcome, Pause};
 use unstick_core::{Diagnosis, Kind, Op, Rules};
 use unstick_plugin::values::{is_blank, pointed};
@@ -17,6 +18,8 @@ use super::keeping::{self, HIDDEN_STEP, INCOMPLETE};
 use super::probe::{Aim, Probe, ProbeResult, ProbeStep};
 use super::{Answer, Incident, Question, Target};
 use crate::unverified::Note;
+
+const SIDE_STEP: &str = "it failed after a request that sets none of its values, such as one that stops a machine; check whether that must be undone, since no plan would show it";
 
 /// What became of the resource of a failed create or update.
 #[derive(Debug, Clone)]
@@ -90,8 +93,8 @@ enum RecoveryStage {
     Rereading(Probe, Vec<String>),
     /// Waiting for the object to be ready. There is no probe while the operation sleeps.
     Settling(Box<Operation>, Object, Option<Probe>),
-    /// Checking that the cloud has all that a ready resource was created with.
-    Confirming(Probe),
+    /// Checking that the cloud has all that a ready resource, whose values these are, was created with.
+    Confirming(Probe, Value),
 }
 
 /// The search for what one failed create or update left, and the wait for it to be ready.
@@ -103,8 +106,6 @@ pub struct Recovery {
     diagnosis: Diagnosis,
     complaint: Option<String>,
     evidence: Option<Box<CallEvidence>>,
-    /// Whether state lacks whatever the cloud lacks.
-    is_truthful: bool,
     /// The id that a lost create's resource was found by.
     import_id: Option<String>,
     /// The changed values that reads must show, and those that the update never got to.
@@ -140,14 +141,13 @@ impl Recovery {
             // have arrived would vouch for themselves.
             (Some(prior), _) => Case::Update(prior),
         };
-        let is_truthful = matches!(incident.leftover, Leftover::Recorded);
+        let is_recorded = matches!(incident.leftover, Leftover::Recorded);
         // An id that the provider made up before a request that got no answer shows nothing.
         let is_proof = |it: &CallEvidence| {
-            it.fate == Fate::Accepted || is_truthful || matches!(case, Case::Lost(_))
+            it.fate == Fate::Accepted || is_recorded || matches!(case, Case::Lost(_))
         };
         Self {
             evidence: incident.last.evidence.clone().filter(|it| is_proof(it)),
-            is_truthful,
             complaint: incident.last.complaint(),
             ..Self::new(incident.target.clone(), case, diagnosis, now)
         }
@@ -167,7 +167,6 @@ impl Recovery {
             stage: RecoveryStage::Configuring,
             evidence: None,
             complaint: None,
-            is_truthful: false,
             import_id: None,
             awaited: target.call.changes(),
             unsent: Vec::new(),
@@ -208,7 +207,7 @@ impl Recovery {
                 RecoveryStage::Searching(probe)
                 | RecoveryStage::Rereading(probe, _)
                 | RecoveryStage::Settling(_, _, Some(probe))
-                | RecoveryStage::Confirming(probe),
+                | RecoveryStage::Confirming(probe, _),
                 event,
             ) => match event {
                 RecoveryEvent::Answered(answer) => {
@@ -234,7 +233,7 @@ impl Recovery {
             RecoveryStage::Settling(operation, object, _) => {
                 self.on_observed(rules, now, operation, object, finding)
             }
-            RecoveryStage::Confirming(_) => self.on_confirmed(rules, finding),
+            RecoveryStage::Confirming(_, values) => self.on_confirmed(rules, &values, finding),
             RecoveryStage::Configuring => unanswered(finding),
         }
     }
@@ -247,10 +246,13 @@ impl Recovery {
 
     /// Whether the provider waited in vain for something.
     fn gave_up_waiting(&self) -> bool {
-        matches!(
+        let has_waited = matches!(
             self.diagnosis.kind,
             Kind::WaitTimeout | Kind::FailedState | Kind::Capacity
-        ) && self.evidence.as_ref().is_none_or(|it| it.gave_up_waiting)
+        );
+        self.evidence.as_ref().map_or(has_waited, |it| {
+            it.left_running || (has_waited && it.gave_up_waiting)
+        })
     }
 
     fn begin(&mut self, rules: &Rules, now: f64) -> RecoveryStep {
@@ -297,36 +299,27 @@ impl Recovery {
             (Case::Update(_), Some(evidence)) if self.has_hidden_step(rules, evidence) => {
                 Recovered::Unverified(HIDDEN_STEP.to_owned())
             }
+            (Case::Update(_), Some(evidence)) if self.has_side_step(evidence) => {
+                Recovered::Unverified(SIDE_STEP.to_owned())
+            }
             (Case::Update(_), _) if !self.unsent.is_empty() => {
                 Recovered::Partial(self.unsent.clone())
             }
             (Case::Update(_) | Case::Earlier(..), _) => Recovered::Ready,
             (Case::Tainted(_), None) => {
-                let probe = Probe::patient(Aim::Find(values));
-                return self.enter(rules, now, RecoveryStage::Confirming(probe));
+                let probe = Probe::patient(Aim::Find(values.clone()));
+                return self.enter(rules, now, RecoveryStage::Confirming(probe, values));
             }
-            (Case::Tainted(_), Some(evidence)) if !self.is_truthful => {
+            (Case::Tainted(_), Some(evidence)) => {
                 let Some(emptied) =
                     object.without(&keeping::unsent(rules, &self.target, evidence, &values))
                 else {
                     return unverified(INCOMPLETE);
                 };
-                return self.enter(
-                    rules,
-                    now,
-                    RecoveryStage::Confirming(Probe::patient(Aim::Read(emptied))),
-                );
+                let probe = Probe::patient(Aim::Read(emptied));
+                return self.enter(rules, now, RecoveryStage::Confirming(probe, values));
             }
-            (_, evidence) => {
-                let left =
-                    evidence.map(|it| keeping::left_to_do(&self.target, rules, it, &values, true));
-                match (left.unwrap_or(Ok(Vec::new())), self.import_id.clone()) {
-                    (Err(why), _) => Recovered::Unverified(why),
-                    (Ok(missing), Some(id)) => Recovered::Adopt(id, missing),
-                    (Ok(missing), None) if missing.is_empty() => Recovered::Ready,
-                    (Ok(missing), None) => Recovered::Partial(missing),
-                }
-            }
+            _ => self.completion(rules, &values, &values),
         };
         RecoveryStep::Finish(finished)
     }

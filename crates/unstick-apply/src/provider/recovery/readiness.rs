@@ -6,7 +6,7 @@ use unstick_core::operation::{
 use unstick_core::{Decision, Intent, Phase, Rules};
 use unstick_plugin::Object;
 use unstick_plugin::identity::{self, Identity};
-use unstick_plugin::values::{asks_to_wait, pointed, shows, text_at};
+use unstick_plugin::values::{asks_to_wait, pointed, shows, squashed, text_at};
 
 use super::{Case, Recovered, Recovery, RecoveryStage, RecoveryStep, unanswered, unverified};
 use crate::provider::keeping::INCOMPLETE;
@@ -14,7 +14,16 @@ use crate::provider::probe::{Aim, Found, Probe, ProbeResult};
 use crate::unverified::Health;
 
 const NO_STATE: &str = "it exists, but its provider does not say whether it is healthy; a `state` command in unstick.toml could";
-const UNFINISHED: &str = "the cloud had not finished its work when the provider stopped waiting, and no read shows when it has; apply again later to check it";
+const UNFINISHED: &str = "the provider did not see the cloud finish its work, and no read shows when it has; apply again later to check it";
+const AWAITS_SOMEBODY: &str = "it exists, but waits for somebody to accept, confirm or validate it, so waiting here would not help";
+
+/// Whether `state` lasts until somebody else acts, who may be a later step of this same apply.
+fn awaits_somebody(state: &str) -> bool {
+    let acts = ["acceptance", "approval", "confirmation", "validation"];
+    let name = squashed(state);
+    let mut ways = ["pending", "awaiting"].iter();
+    ways.any(|it| name.strip_prefix(it).is_some_and(|it| acts.contains(&it)))
+}
 
 impl Recovery {
     pub(super) fn check_health(&mut self, rules: &Rules, now: f64) -> RecoveryStep {
@@ -136,6 +145,9 @@ impl Recovery {
         if let Identity::Replaced | Identity::Younger = identity::compare(&object.values(), &values)
         {
             return unverified("another resource has its name now");
+        }
+        if seen.state.as_deref().is_some_and(awaits_somebody) {
+            return unverified(AWAITS_SOMEBODY);
         }
         let verdict = seen
             .state

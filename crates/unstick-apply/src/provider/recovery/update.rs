@@ -37,7 +37,9 @@ impl Recovery {
         mut paths: Vec<String>,
     ) -> RecoveryStep {
         let values = object.values();
-        paths.retain(|path| !is_blank(pointed(&values, path)));
+        let is_off = |path: &str| *pointed(&values, path) == Value::Bool(false);
+        let is_earlier = matches!(self.case, Case::Earlier(..));
+        paths.retain(|path| !is_blank(pointed(&values, path)) || (is_earlier && is_off(path)));
         match object.without(&paths) {
             _ if paths.is_empty() => self.check_health(rules, now),
             Some(emptied) => {
@@ -66,7 +68,10 @@ impl Recovery {
             self.target.call.planned(),
             self.evidence.as_ref().map(|it| &it.accepted),
         );
-        let unseen = Vec::from_iter(paths.iter().filter(|path| is_blank(pointed(&fresh, path))));
+        // A switch that is off was turned on for the read, and any other value emptied.
+        let was_off = |path: &str| matches!(&self.case, Case::Earlier(it, _) if is_blank(pointed(&it.values(), path)));
+        let is_unseen = |path: &&String| is_blank(pointed(&fresh, path)) != was_off(path);
+        let unseen = Vec::from_iter(paths.iter().filter(is_unseen));
         // A value that no read shows is taken on trust if it went with one that reads do show.
         let is_vouched_for = self.awaited.iter().any(|it| !unseen.contains(&it))
             && self.unsent.is_empty()
@@ -95,32 +100,40 @@ impl Recovery {
     /// Whether an update has failed at a step, or may have one to come, that is for none of its
     /// values, such as starting the instance that it had stopped.
     pub(super) fn has_hidden_step(&self, rules: &Rules, evidence: &CallEvidence) -> bool {
-        let (prior, planned, changes) = (
-            self.target.prior(),
-            self.target.call.planned(),
-            self.target.call.changes(),
-        );
-        let is_for_a_change = |step| {
-            let mut left = changes
-                .iter()
-                .filter(|it| !evidence.accepted.carry(&planned, it));
-            left.any(|it| {
-                keeping::is_for(step, &planned, it)
-                    || (is_blank(pointed(&planned, it)) && Requests::mention_key(step, it))
-                    || step.carry(&prior, it)
-            })
-        };
+        let planned = self.target.call.planned();
+        let mut left = self.target.call.changes();
+        left.retain(|it| !evidence.accepted.carry(&planned, it));
         let has_later_steps = facts::any_holds(
             &self.target.facts(rules).update_unless,
             &planned,
             &Value::Null,
-        );
+        ) && self.unsent.is_empty();
         match &evidence.unfinished {
             Some((step, _)) => {
                 evidence.fate == Fate::Accepted
-                    && (!is_for_a_change(step) || (has_later_steps && self.unsent.is_empty()))
+                    && (!self.is_for_any(step, &left) || has_later_steps)
             }
-            None => has_later_steps && self.unsent.is_empty(),
+            None => has_later_steps,
         }
+    }
+
+    /// Whether an update got as far as a step that only prepares for another, such as stopping a
+    /// machine. The provider undoes that at the end of the same call, but not in a later one.
+    pub(super) fn has_side_step(&self, evidence: &CallEvidence) -> bool {
+        let changes = self.target.call.changes();
+        let is_whole_update =
+            evidence.steps.len() == 1 && evidence.unfinished.is_none() && self.unsent.is_empty();
+        let mut steps = evidence.steps.iter();
+        !is_whole_update && steps.any(|it| !self.is_for_any(&it.1, &changes))
+    }
+
+    /// Whether `step` sends the new value at one of `paths`, or takes away the old one.
+    fn is_for_any(&self, step: &Requests, paths: &[String]) -> bool {
+        let (prior, planned) = (self.target.prior(), self.target.call.planned());
+        paths.iter().any(|it| {
+            keeping::is_for(step, &planned, it)
+                || (is_blank(pointed(&planned, it)) && step.mention_key(it))
+                || step.carry(&prior, it)
+        })
     }
 }
