@@ -67,7 +67,8 @@ impl Head {
 
     /// Takes the next bytes, and refuses a format as soon as it is certain.
     pub fn push(&mut self, bytes: &[u8]) -> Result<(), NotALog> {
-        self.0.extend(bytes.iter().take(Self::SIZE - self.0.len()));
+        let wanted = bytes.get(..Self::SIZE - self.0.len());
+        self.0.extend_from_slice(wanted.unwrap_or(bytes));
         Err(match *self.0 {
             [b'P', b'K', 3, 4, ..] => NotALog::Zip,
             // gzip, xz and zstd.

@@ -93,7 +93,7 @@ impl LogReader {
             return Err(NotALog::Empty);
         }
         let findings = self.scanner.end();
-        if self.head.is_binary() && !findings.has_clear_error() {
+        if !findings.has_clear_error() && self.head.is_binary() {
             return Err(NotALog::Binary);
         }
         findings.finish()

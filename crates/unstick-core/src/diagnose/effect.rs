@@ -4,7 +4,7 @@ use super::lex::{KEY, MUTE, STOPS, Token};
 use super::pack::index::Rule;
 use super::pack::schema::Cue;
 use super::pack::words::{hash, hashes};
-use super::request::{Request, named_requests, object, request};
+use super::request::{Request, object, request};
 use super::search::{Hit, Hits};
 use super::types::Failure;
 use crate::{Effect, Kind, Op};
@@ -23,6 +23,8 @@ pub(super) struct ParsedError<'a> {
     pub statuses: &'a [(u16, Token)],
     /// The built-in pack's hits, and then those of users' packs.
     pub hits: &'a [Hits<'a>],
+    /// The requests that the text names, each with its token.
+    pub named: &'a [(usize, &'a str)],
 }
 
 impl ParsedError<'_> {
@@ -100,7 +102,7 @@ impl ParsedError<'_> {
             .failure
             .chain()
             .filter_map(|failure| Some((0, failure.request.as_deref()?)));
-        given.chain(named_requests(self.text, self.tokens))
+        given.chain(self.named.iter().copied())
     }
 
     /// Whether the request that failed was the call's first changing one, or the call changes nothing.
@@ -187,23 +189,28 @@ impl ParsedError<'_> {
         {
             return true;
         }
-        let mut named = named_requests(self.text, self.tokens).peekable();
-        named.peek().is_some()
-            && named.all(|(at, name)| match (object(name), self.headline(op, at)) {
-                (_, Headline::Other) => false,
-                // Any step can send a POST, so the method alone shows little. OCI gives both.
-                (None, _) if self.names_an_action() => true,
-                (None, _) => suits_op(name) && (rule.refuses_request || self.is_read()),
-                (Some(object), Headline::None) => suits_op(name) && self.type_ends_in(object, op),
-                (Some(object), Headline::Subject(words)) => {
-                    let subject: String = words.iter().map(|word| word.text(self.text)).collect();
-                    ends_in(&subject, object) && self.type_ends_in(object, op)
-                }
-            })
+        !self.named.is_empty()
+            && self
+                .named
+                .iter()
+                .all(|&(at, name)| match (object(name), self.headline(op, at)) {
+                    (_, Headline::Other) => false,
+                    // Any step can send a POST, so the method alone shows little. OCI gives both.
+                    (None, _) if self.names_an_action() => true,
+                    (None, _) => suits_op(name) && (rule.refuses_request || self.is_read()),
+                    (Some(object), Headline::None) => {
+                        suits_op(name) && self.type_ends_in(object, op)
+                    }
+                    (Some(object), Headline::Subject(words)) => {
+                        let subject: String =
+                            words.iter().map(|word| word.text(self.text)).collect();
+                        ends_in(&subject, object) && self.type_ends_in(object, op)
+                    }
+                })
     }
 
     fn names_an_action(&self) -> bool {
-        named_requests(self.text, self.tokens).any(|(_, name)| object(name).is_some())
+        self.named.iter().any(|(_, name)| object(name).is_some())
     }
 
     /// Whether a vendor's wording for a first request is about the resource itself.

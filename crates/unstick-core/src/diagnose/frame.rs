@@ -172,8 +172,8 @@ fn without_margin(line: &str) -> &str {
 
 /// The lines of a box that was flattened onto one line, or else that line.
 fn boxed_lines(line: &str) -> impl Iterator<Item = &str> {
-    let sides = memchr::memchr_iter(b'|', line.as_bytes()).count();
-    let flattened = sides >= 3 && !is_excerpt(line.trim_ascii()) && line.contains(" | ");
+    let third_side = memchr::memchr_iter(b'|', line.as_bytes()).nth(2);
+    let flattened = third_side.is_some() && !is_excerpt(line.trim_ascii()) && line.contains(" | ");
     line.splitn(if flattened { usize::MAX } else { 1 }, " |")
 }
 

@@ -62,20 +62,21 @@ pub fn has_colour(text: &str) -> bool {
 /// `line` without escape sequences, even those whose ESC a web page or clipboard has dropped.
 pub fn without_colour<'a>(line: &'a str, plain: &'a mut String) -> &'a str {
     let bytes = line.as_bytes();
-    let opener = match memchr::memchr(ESCAPE, bytes) {
+    let opener = match position(ESCAPE, line) {
         Some(_) => ESCAPE,
         None if RESET.find(bytes).is_some() => b'[',
         None => return line,
     };
     plain.clear();
     let mut rest = line;
-    while let Some(at) = memchr::memchr(opener, rest.as_bytes()) {
+    while let Some(at) = position(opener, rest) {
         let (before, sequence) = rest.split_at(at);
         if let Some(after) = after_sequence(sequence) {
             plain.push_str(before);
-            let mut marks = STAND_INS.iter().filter(|_| opener != ESCAPE);
-            let mark = marks.find(|mark| plain.ends_with(*mark));
-            plain.truncate(plain.len() - mark.map_or(0, |mark| mark.len()));
+            if opener != ESCAPE {
+                let mark = STAND_INS.iter().find(|mark| plain.ends_with(*mark));
+                plain.truncate(plain.len() - mark.map_or(0, |mark| mark.len()));
+            }
             rest = after;
         } else {
             let (kept, after) = rest.split_at(at + 1);
@@ -85,6 +86,15 @@ pub fn without_colour<'a>(line: &'a str, plain: &'a mut String) -> &'a str {
     }
     plain.push_str(rest);
     plain
+}
+
+/// Escape sequences come in runs and at the ends of a line, where they need no search.
+fn position(byte: u8, text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [] => None,
+        [first, ..] if *first == byte => Some(0),
+        bytes => memchr::memchr(byte, bytes),
+    }
 }
 
 fn after_sequence(text: &str) -> Option<&str> {

@@ -89,6 +89,7 @@ pub(crate) fn classify(packs: &[Arc<Index>], failure: &Failure, op: Option<Op>) 
         tokens: &tokens,
         statuses: &statuses,
         hits: &hits,
+        named: &Vec::from_iter(request::named_requests(text, &tokens)),
     };
     let best = rank::best_match(&error, plain.last_exception, |rule, layer| {
         in_force(rule, layer, packs)

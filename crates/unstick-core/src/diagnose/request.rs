@@ -63,7 +63,8 @@ pub(super) fn named_requests<'a>(
     const METHODS: [u32; 6] = hashes(["get", "head", "post", "put", "patch", "delete"]);
     const OPERATION: u32 = hash(b"operation");
     tokens.iter().enumerate().filter_map(move |(at, token)| {
-        let word = token.text(text);
+        let word = || token.text(text);
+        let is_long = token.end - token.start > 12;
         let name = match (token.word, tokens.get(at + 1..)?) {
             // botocore: "calling the CreateVpc operation"
             (verb, [name, next, ..])
@@ -81,14 +82,14 @@ pub(super) fn named_requests<'a>(
                 let target = url.text(text);
                 let is_url =
                     target.starts_with("http") || text.get(token.end as usize..)?.starts_with(" /");
-                return is_url.then_some((at, word));
+                return is_url.then_some((at, word()));
             }
             // Only a poll has the address of a long-running operation.
-            _ if word.starts_with("http") && word.contains("/operations/") => {
+            _ if is_long && word().starts_with("http") && word().contains("/operations/") => {
                 return Some((at, "GET"));
             }
             // Azure: "network.SubnetsClient#Get"
-            _ if token.has(MIXED) && word.len() > 12 && word.contains("Client#") => token,
+            _ if is_long && token.has(MIXED) && word().contains("Client#") => token,
             _ => return None,
         };
         Some((at, name.text(text)))

@@ -275,7 +275,9 @@ impl<'a> Walk<'a> {
         opens
     }
 
-    /// Follows the edges out of `node` that the token at `at` takes.
+    /// Follows the edges out of `node` that the token at `at` takes. Most tokens take none, and
+    /// then cost no call.
+    #[inline(always)]
     fn step(&mut self, node: u32, at: usize, mut hit: Hit) {
         let (Some(&id), Some(token)) = (self.ids.get(at), self.tokens.get(at)) else {
             return;
@@ -289,6 +291,7 @@ impl<'a> Walk<'a> {
         }
     }
 
+    #[inline(always)]
     fn targets(&self, node: u32, id: u32) -> Option<&'a [u32]> {
         let index = self.index;
         if node == index::PHRASES {
@@ -299,6 +302,9 @@ impl<'a> Walk<'a> {
         let words = index
             .edge_words
             .get(this.edges as usize..next.edges as usize)?;
+        if id < *words.first()? || id > *words.last()? {
+            return None;
+        }
         let skip = words.partition_point(|&word| word < id);
         let count = words
             .iter()
@@ -311,6 +317,7 @@ impl<'a> Walk<'a> {
             .get(..count)
     }
 
+    #[inline(never)]
     fn enter(&mut self, node: u32, at: usize, token: &Token, hit: Hit) {
         let index = self.index;
         let Some([this, next]) = index
@@ -326,9 +333,9 @@ impl<'a> Walk<'a> {
         let accepts = index
             .accepts
             .get(this.accepts as usize..next.accepts as usize);
-        let accepts = accepts.unwrap_or_default().iter();
-        self.hits
-            .extend(accepts.map(|&accept| Hit { accept, ..hit }));
+        for &accept in accepts.unwrap_or_default() {
+            self.hits.push(Hit { accept, ..hit });
+        }
         if token.has(STOPS) && hit.root == index::CODES {
             return;
         }

@@ -13,17 +13,23 @@ use crate::diagnose::pack::compile::SpannedError;
 /// Anything longer is a message, whose words could be about anything.
 const LONGEST_NAME: usize = 100;
 
-static BUILTIN: LazyLock<Shapes> = LazyLock::new(|| Shapes {
-    sets: crate::diagnose::compiler().sets,
-    shapes: builtin_tables(include_str!(concat!(env!("OUT_DIR"), "/shape.json"))),
+static BUILTIN: LazyLock<Shapes> = LazyLock::new(|| {
+    let shapes = builtin_tables(include_str!(concat!(env!("OUT_DIR"), "/shape.json")));
+    Shapes::compile(&crate::diagnose::compiler().sets, &shapes)
 });
 
-/// The shapes of one pack.
+/// The shapes of one pack, as patterns in the order to try them.
 #[derive(Debug)]
-pub(crate) struct Shapes {
-    /// Named sets of words, which a pattern refers to as `@name`.
-    sets: BTreeMap<String, String>,
-    shapes: Vec<Shape>,
+pub(crate) struct Shapes(Vec<WordRun>);
+
+/// A run of words, which `^` and `$` tie to the name's start and end.
+#[derive(Debug)]
+struct WordRun {
+    phase: Phase,
+    is_at_start: bool,
+    is_at_end: bool,
+    /// For each word, what it may be.
+    choices: Vec<Vec<String>>,
 }
 
 /// One `[[shape]]` table.
@@ -40,13 +46,9 @@ pub(crate) fn phase(packs: &[Arc<Shapes>], state: &str) -> Phase {
         return Phase::Unknown;
     }
     let words = words(state);
-    let mut layers = packs.iter().rev().map(Arc::as_ref).chain([&*BUILTIN]);
-    let found = layers.find_map(|layer| {
-        let fits = |pattern: &String| layer.fits(pattern, &words);
-        let mut shapes = layer.shapes.iter();
-        shapes.find(|shape| shape.patterns.iter().any(fits))
-    });
-    found.map_or(Phase::Unknown, |shape| shape.phase)
+    let layers = packs.iter().rev().map(Arc::as_ref).chain([&*BUILTIN]);
+    let found = layers.flat_map(|it| &it.0).find(|it| it.fits(&words));
+    found.map_or(Phase::Unknown, |it| it.phase)
 }
 
 fn terms(pattern: &str) -> impl Iterator<Item = &str> {
@@ -55,7 +57,7 @@ fn terms(pattern: &str) -> impl Iterator<Item = &str> {
 
 impl Shapes {
     pub fn new(
-        sets: BTreeMap<String, String>,
+        sets: &BTreeMap<String, String>,
         tables: Vec<Spanned<Shape>>,
     ) -> Result<Self, SpannedError> {
         let is_valid = |term: &str| match term.strip_prefix('@') {
@@ -73,27 +75,38 @@ impl Shapes {
                 return Err((table.span().start, why));
             }
         }
-        let shapes = tables.into_iter().map(Spanned::into_inner).collect();
-        Ok(Self { sets, shapes })
+        let shapes = Vec::from_iter(tables.into_iter().map(Spanned::into_inner));
+        Ok(Self::compile(sets, &shapes))
     }
 
-    /// A pattern is a run of words, which `^` and `$` tie to the name's start and end.
-    fn fits(&self, pattern: &str, words: &[String]) -> bool {
-        let length = terms(pattern).count();
+    /// `sets` has the named sets of words, which a pattern refers to as `@name`.
+    fn compile(sets: &BTreeMap<String, String>, shapes: &[Shape]) -> Self {
+        let choices = |term: &str| {
+            let set = term.strip_prefix('@').and_then(|name| sets.get(name));
+            let members = set.map_or(term, String::as_str).split_whitespace();
+            members.map(str::to_owned).collect()
+        };
+        let runs = shapes.iter().flat_map(|shape| {
+            shape.patterns.iter().map(|pattern| WordRun {
+                phase: shape.phase,
+                is_at_start: pattern.starts_with('^'),
+                is_at_end: pattern.ends_with('$'),
+                choices: terms(pattern).map(choices).collect(),
+            })
+        });
+        Self(runs.collect())
+    }
+}
+
+impl WordRun {
+    fn fits(&self, words: &[String]) -> bool {
+        let length = self.choices.len();
         words.windows(length).enumerate().any(|(start, run)| {
-            (start == 0 || !pattern.starts_with('^'))
-                && (start + length == words.len() || !pattern.ends_with('$'))
-                && terms(pattern)
-                    .zip(run)
-                    .all(|(term, word)| self.is(term, word))
+            let mut pairs = self.choices.iter().zip(run);
+            (start == 0 || !self.is_at_start)
+                && (start + length == words.len() || !self.is_at_end)
+                && pairs.all(|(choices, word)| choices.iter().any(|it| matches(it, word)))
         })
-    }
-
-    fn is(&self, term: &str, word: &str) -> bool {
-        match term.strip_prefix('@').and_then(|set| self.sets.get(set)) {
-            Some(set) => set.split_whitespace().any(|member| matches(member, word)),
-            None => matches(term, word),
-        }
     }
 }
 

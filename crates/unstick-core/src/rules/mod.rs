@@ -113,7 +113,7 @@ impl Rules {
         compiler.add(&pack)?;
         let mut rules = self.clone();
         if !pack.shape.is_empty() {
-            let shapes = Shapes::new(compiler.sets.clone(), std::mem::take(&mut pack.shape))?;
+            let shapes = Shapes::new(&compiler.sets, std::mem::take(&mut pack.shape))?;
             rules.shapes.push(Arc::new(shapes));
         }
         rules.checks.extend(pack.check.take().map(Arc::new));
