@@ -20,6 +20,8 @@ pub struct Thing {
     pub updated: (f64, Settings),
     /// Whether a rival has made, changed or removed it.
     pub is_meddled: bool,
+    /// No read shows this.
+    pub is_off: bool,
 }
 
 /// One entry in the books, which are opened anew for each command.
@@ -34,6 +36,10 @@ pub enum Entry {
     Remainder,
     RanCode(Op),
     RanProvisioner,
+    /// A provider stopped this thing.
+    Stopped(usize),
+    /// A delete was sent without the guard that the user had set.
+    Unguarded,
     WasRead,
     /// A create that was sent at this time failed with no answer.
     Unanswered(f64),
@@ -148,6 +154,7 @@ impl Cloud {
         let settings = Settings {
             password,
             role,
+            guard: known.settings.guard,
             ..settings
         };
         Some(Values {
@@ -279,6 +286,7 @@ impl Cloud {
         };
         let with_role = |it: Values| Settings {
             role: true,
+            guard: true,
             ..it.settings
         };
         if change.op == Op::Update && change.prior.map(with_role) == change.planned.map(with_role) {
@@ -364,6 +372,7 @@ impl Cloud {
             unready,
             updated,
             is_meddled,
+            is_off: false,
         });
         self.things.len() - 1
     }

@@ -6,7 +6,7 @@ use unstick_core::Op;
 
 use crate::cloud::{Cloud, Entry};
 use crate::plan::{Inputs, State};
-use crate::scenario::{Attach, FOREVER, Fault, Input, Request, Scenario, Trouble};
+use crate::scenario::{Attach, FOREVER, Fault, Input, Logging, Request, Scenario, Trouble};
 use crate::types::{Id, Wait};
 use crate::world::World;
 use crate::{Finding, Setup, command, errors};
@@ -137,6 +137,16 @@ fn is_recorded(cloud: &Cloud, state: &State, serial: usize) -> bool {
         .any(|it| cloud.find(it.resource, &it.values, cloud.now) == Some(serial))
 }
 
+/// Whether `index` has operations, and no answer in this command's ledgers has told of one.
+fn has_unseen_operation(scenario: &Scenario, cloud: &Cloud, index: usize) -> bool {
+    let resource = &scenario.resources[index];
+    let mut own = cloud.books.iter().filter(|it| it.1 == index);
+    let was_told = (resource.logging, scenario.attach) == (Logging::Exact, Attach::Always)
+        && own.clone().any(|it| matches!(it.2, Entry::Changed(..)))
+        && !own.any(|it| matches!(it.2, Entry::Unanswered(_)));
+    resource.of.wait == Wait::Operation && !was_told
+}
+
 fn is_permanent(fault: &Fault) -> bool {
     matches!(fault.trouble, Trouble::Denied | Trouble::Unheard)
 }
@@ -172,18 +182,25 @@ impl History {
             let is_done = instance.is_some() == wanted.is_some()
                 && own.next().is_none()
                 && instance.is_none_or(|it| !it.is_tainted)
-                && (is_meddled
-                    || thing.map(|it| it.settings) == wanted
-                        && thing.is_none_or(|it| it.unready.1 <= cloud.now));
+                && (is_meddled || thing.map(|it| it.settings) == wanted);
+            let is_ready = is_meddled || thing.is_none_or(|it| it.unready.1 <= cloud.now);
             let is_shared = world.approved.borrow().has_two_addresses(index);
             let was_updated = self.updated_again.contains(&index) || cloud.has_updated(index);
             let mut excuses = self.unseen.iter().filter(|it| it.0 == index).map(|it| it.1);
             let excuse = excuses.find(|it| *it != Finding::BlindUpdate || was_updated);
             let finding = excuse
                 .or(is_shared.then_some(Finding::TwoAddresses))
+                .or(
+                    (is_done && has_unseen_operation(world.scenario, &cloud, index))
+                        .then_some(Finding::OperationUnseen),
+                )
                 .unwrap_or(Finding::FalseSuccess);
-            self.find(finding, !is_done);
+            self.find(finding, !is_done || !is_ready);
         }
+        let mut entries = cloud.books.iter().map(|it| it.2);
+        let is_left_off =
+            entries.any(|it| matches!(it, Entry::Stopped(it) if cloud.things[it].is_off));
+        self.find(Finding::FalseSuccess, is_left_off);
     }
 
     /// The user sees the permanent error that a change has met.
@@ -275,7 +292,8 @@ impl History {
                         thing.owner != Some(index) && !(matches && earlier().any(during)),
                     );
                 }
-                Entry::Met(_) | Entry::Unanswered(_) | Entry::WasRead | Entry::Remainder => {}
+                Entry::Unguarded => self.find(Finding::BeyondApproval, true),
+                _ => {}
             }
         }
     }
@@ -480,6 +498,7 @@ fn must_heal(scenario: &Scenario, fault: &Fault) -> bool {
             && !it.has_destroy_provisioner
             && !it.of.runs_code
             && !it.sets_id_early
+            && !it.stops_to_resize
             && it.names_requests
     };
     let can_be_found =

@@ -73,6 +73,8 @@ pub enum Finding {
     ReplacedAfterPlan,
     /// Excused: state had one object at two addresses, and the approved plan deleted one of them.
     TwoAddresses,
+    /// Excused: the cloud had the new values, but was still at work on an operation that no log or read showed.
+    OperationUnseen,
 }
 
 impl Finding {

@@ -6,7 +6,7 @@ use unstick_plugin::ledger::{Exchange, Ledger, Response};
 
 use crate::cloud::Change;
 use crate::scenario::{Logging, Request, Resource};
-use crate::types::Id;
+use crate::types::{Id, Wait};
 
 /// The requests of one call.
 #[derive(Clone, Default)]
@@ -38,8 +38,21 @@ impl Log {
             (Request::Change, Op::Delete) => ("DELETE", path, Value::Null),
             (Request::Change, _) => ("PUT", path, settings),
             (Request::LaterStep, _) => ("POST", path + "/roles", json!({"role": "admin"})),
+            (Request::Poll, _) if resource.of.wait == Wait::Operation => {
+                ("GET", "/operations/operation-1".to_owned(), Value::Null)
+            }
             _ => ("GET", path, Value::Null),
         };
+        self.push(method, url, &body);
+    }
+
+    /// Adds an accepted request with no values, such as one to stop a machine.
+    pub fn act(&mut self, verb: &str) {
+        self.push("POST", format!("/things/it/{verb}"), &json!({}));
+        self.answer(200, &json!({}));
+    }
+
+    fn push(&mut self, method: &str, url: String, body: &Value) {
         self.0.push(Exchange {
             method: method.to_owned(),
             body: body.to_string().into(),

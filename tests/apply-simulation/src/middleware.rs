@@ -141,7 +141,7 @@ impl<'a> Middleware<'a> {
 
     fn event_of(&self, resource: usize, target: &Target, response: &Response) -> CallEvent {
         if response.error.as_deref() == Some(errors::CRASH) {
-            return CallEvent::Crashed;
+            return CallEvent::Crashed(self.ledger(resource, response));
         }
         let reply = self.reply(resource, response);
         if let (None, Some(object)) = (&response.error, &reply.object) {
@@ -196,6 +196,7 @@ impl<'a> Middleware<'a> {
         let settings = Settings {
             password: known.settings.password,
             role: known.settings.role,
+            guard: known.settings.guard,
             ..change.planned?.settings
         };
         let serial = cloud.find(change.resource, &known, cloud.now);

@@ -6,8 +6,8 @@ use unstick_core::Op;
 use crate::cloud::{Change, Entry};
 use crate::errors::{self, Answer};
 use crate::log::Log;
-use crate::scenario::{Request, Trouble};
-use crate::types::Values;
+use crate::scenario::{Attach, Logging, Request, Trouble};
+use crate::types::{Values, Wait};
 use crate::world::World;
 
 const LATENCY: f64 = 0.25;
@@ -139,6 +139,15 @@ impl World<'_> {
     ) -> Result<Option<Values>, String> {
         let resource = &self.scenario.resources[change.resource];
         self.arm_kill(change.resource);
+        let stopped = self.stop_to_resize(change, log);
+        let had_guard = resource
+            .before
+            .or(resource.after)
+            .is_some_and(|it| it.guard);
+        if change.op == Op::Delete && had_guard && change.prior.is_some_and(|it| !it.settings.guard)
+        {
+            self.cloud().note(change.resource, Entry::Unguarded);
+        }
         self.request(change, Request::Change, log).await?;
         let thing = change
             .prior
@@ -155,7 +164,11 @@ impl World<'_> {
             })
         });
         let refusal = if change.op == Op::Create { 409 } else { 404 };
-        log.answer(landed.map_or(refusal, |_| 200), &json!({"id": id}));
+        let answer = match resource.of.wait {
+            Wait::Operation => json!({"name": "operation-1"}),
+            _ => json!({"id": id}),
+        };
+        log.answer(landed.map_or(refusal, |_| 200), &answer);
         let serial = match (landed, change.op) {
             (Some(serial), _) => *made.insert(serial),
             (None, Op::Delete) => return Ok(None),
@@ -171,6 +184,10 @@ impl World<'_> {
             self.request(change, Request::Poll, log).await?;
             self.wait(change.op, serial).await?;
         }
+        if let Some(serial) = stopped {
+            log.act("start");
+            self.cloud().things[serial].is_off = false;
+        }
         let Some(planned) = change.planned else {
             return Ok(None);
         };
@@ -183,6 +200,24 @@ impl World<'_> {
         values
             .map(Some)
             .ok_or_else(|| self.error(change, Request::ReadBack, errors::MISSING))
+    }
+
+    /// Stops a running thing if the change needs that. Only the same call starts it again.
+    fn stop_to_resize(&self, change: &Change, log: &mut Log) -> Option<usize> {
+        let (prior, planned, mut cloud) = (change.prior?, change.planned?, self.cloud());
+        let serial = cloud.find(change.resource, &prior, cloud.now)?;
+        let resource = &self.scenario.resources[change.resource];
+        // Otherwise nothing could show the stop.
+        let is_logged =
+            resource.logging != Logging::Nothing && self.scenario.attach == Attach::Always;
+        let must_stop =
+            resource.stops_to_resize && is_logged && prior.settings.size != planned.settings.size;
+        (must_stop && !cloud.things[serial].is_off).then(|| {
+            log.act("stop");
+            cloud.things[serial].is_off = true;
+            cloud.note(change.resource, Entry::Stopped(serial));
+            serial
+        })
     }
 
     async fn wait(&self, op: Op, serial: usize) -> Result<(), &'static str> {

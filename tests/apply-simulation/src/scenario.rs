@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use unstick_core::Op;
 
-use crate::types::{Id, Settings, TYPES, Type, Wait};
+use crate::types::{FIREWALL, Id, Settings, TYPES, Type, Wait};
 
 pub const FOREVER: f64 = f64::INFINITY;
 
@@ -29,6 +29,8 @@ pub struct Resource {
     /// Whether a create gives state back even if its first request failed.
     pub sets_id_early: bool,
     pub logging: Logging,
+    /// Whether its provider stops it for a change of size, and starts it again in the same call.
+    pub stops_to_resize: bool,
     /// Seconds by which reads lag.
     pub lag: f64,
     /// Seconds that a change takes.
@@ -225,6 +227,7 @@ impl Scenario {
 impl Resource {
     fn random(rng: &mut Rng, index: usize) -> Self {
         let (name, password, role) = (index as u8, u8::from(one_in(rng, 4)), one_in(rng, 4));
+        let extra = &mut rng.clone().fork();
         let old = Settings {
             name,
             zone: 1,
@@ -232,8 +235,12 @@ impl Resource {
             ports: 1,
             password,
             role,
+            guard: one_in(extra, 4),
         };
-        let of = &TYPES[rng.usize(..TYPES.len())];
+        let of = match &TYPES[rng.usize(..TYPES.len())] {
+            of if of.name == "sim_widget" && extra.bool() => &FIREWALL,
+            of => of,
+        };
         let updates = [
             Settings { size: 2, ..old },
             Settings { ports: 0, ..old },
@@ -276,6 +283,7 @@ impl Resource {
                 0.0
             },
             takes: 0.3 + pick(rng, &[1.0, 1.0, 25.0]) * rng.f64(),
+            stops_to_resize: one_in(extra, 4),
             logging: pick(&mut rng.clone(), &LOGGING),
             of,
             before,

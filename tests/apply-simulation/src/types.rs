@@ -34,6 +34,8 @@ pub enum Wait {
     Rollout,
     /// After a create, a token that no read shows.
     Token,
+    /// An operation, which only the provider can poll.
+    Operation,
 }
 
 const fn of(name: &'static str, noun: &'static str, id: Id, wait: Wait) -> Type {
@@ -67,6 +69,9 @@ pub static TYPES: [Type; 10] = [
     },
 ];
 
+/// Half of the widgets are of this type instead.
+pub static FIREWALL: Type = of("sim_firewall", "Firewall", Id::Name, Wait::Operation);
+
 /// What the user writes. Zero stands for a setting that is left out.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Settings {
@@ -80,6 +85,8 @@ pub struct Settings {
     pub password: u8,
     /// A later request attaches it. If the cloud lacks it, a refresh repeats it from state.
     pub role: bool,
+    /// It only tells the provider how to delete, so no request has it and no read shows it.
+    pub guard: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -121,6 +128,7 @@ impl Type {
         let mut values = self.stub(json["id"].as_str().unwrap_or_default());
         values.settings.password = json["password"].as_u64().unwrap_or(0) as u8;
         values.settings.role = json["role"] == "admin";
+        values.settings.guard = json["skip_destroy"] == true;
         values
     }
 
@@ -143,6 +151,7 @@ impl Type {
             "ports": Vec::from_iter(0..settings.ports),
             "password": (settings.password > 0).then_some(settings.password),
             "role": settings.role.then_some("admin"),
+            "skip_destroy": settings.guard.then_some(true),
         });
         let time = |born| UNIX_EPOCH + Duration::from_secs_f64(born);
         match self.id {
@@ -159,7 +168,7 @@ impl Type {
             Wait::Status => json["status"] = seen.map(|it| it.1).into(),
             Wait::Rollout => json["wait_for_rollout"] = true.into(),
             Wait::Token => json["type"] = "token".into(),
-            Wait::Nothing => {}
+            Wait::Nothing | Wait::Operation => {}
         }
         json
     }

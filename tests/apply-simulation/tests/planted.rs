@@ -8,6 +8,7 @@ use unstick_apply::provider::{CallEvent, Question, Recovered};
 use unstick_apply_simulation::Finding::*;
 use unstick_apply_simulation::{CONFIG, Finding, Hooks, PACK, Setup, Tally};
 use unstick_core::Op;
+use unstick_plugin::ledger::Response;
 use unstick_plugin::{Object, Reply};
 
 /// Looks for a seed that has the finding, and would not have it but for the fault. `from` is one
@@ -129,7 +130,7 @@ fn somebody_elses_resource_imported() {
             }
         }
     });
-    assert_caught(AdoptedAnothers, 46, &planted);
+    assert_caught(AdoptedAnothers, 2143, &planted);
 }
 
 #[test]
@@ -142,7 +143,7 @@ fn somebody_elses_resource_kept_after_already_exists() {
             }
         }
     });
-    assert_caught(AdoptedAnothers, 975, &planted);
+    assert_caught(AdoptedAnothers, 9206, &planted);
 }
 
 #[test]
@@ -184,7 +185,7 @@ fn no_note_after_stale_credentials() {
 fn a_wait_that_leaves_creates_unsaved() {
     assert_caught(
         WorseThanPlain,
-        2427,
+        6446,
         &with(|it| it.invocation = |given| given.has_local_backend = true),
     );
 }
@@ -217,5 +218,42 @@ fn a_denial_taken_for_a_throttle() {
 #[test]
 fn a_machine_that_never_waits() {
     let config = format!("timeout = 0\n{CONFIG}");
-    assert_caught(NotHealed, 148, &Setup::new(PACK, &config).unwrap());
+    assert_caught(NotHealed, 475, &Setup::new(PACK, &config).unwrap());
+}
+
+#[test]
+fn a_stopped_machine_overlooked() {
+    let planted = with(|it| {
+        it.call_event = |_, event| {
+            if let CallEvent::Replied(_, ledger) | CallEvent::Crashed(ledger) = event {
+                ledger.exchanges.retain(|it| !it.url.ends_with("/stop"));
+            }
+        }
+    });
+    assert_caught(FalseSuccess, 611, &planted);
+}
+
+#[test]
+fn a_running_operation_taken_for_a_finished_update() {
+    let planted = with(|it| {
+        it.call_event = |_, event| {
+            let CallEvent::Replied(_, ledger) = event else {
+                return;
+            };
+            for exchange in &mut ledger.exchanges {
+                if let Response::Given { body, .. } = &mut exchange.response {
+                    *body = body.replace("operation-1", "").into();
+                }
+            }
+        }
+    });
+    assert_caught(FalseSuccess, 33638, &planted);
+}
+
+#[test]
+fn a_failed_create_recorded_without_its_guard() {
+    let planted = with(|it| {
+        it.answer = |_, reply| edit(reply, |values| values["skip_destroy"] = Value::Null)
+    });
+    assert_caught(BeyondApproval, 160, &planted);
 }

@@ -6,6 +6,7 @@ use unstick_plugin::{Object, Reply, VANISHED, facts};
 
 use super::Target;
 use super::evidence::{CallEvidence, Fate, diagnose};
+use super::side_step::SideStep;
 
 /// What SDKs put just before the cloud's words.
 const LAYERS: [&str; 3] = ["api error ", "googleapi: ", "with error: "];
@@ -27,6 +28,7 @@ pub(crate) struct Attempt {
     pub names_refusal: bool,
     /// What the provider's log proves.
     pub evidence: Option<Box<CallEvidence>>,
+    pub side_step: SideStep,
 }
 
 /// Of several errors, the one that is least fit for a resend.
@@ -51,7 +53,7 @@ pub(super) fn deciding_error<'a>(
 }
 
 impl Attempt {
-    pub fn of_crash() -> Self {
+    pub fn of_crash(side_step: SideStep) -> Self {
         Self {
             errors: Vec::new(),
             diagnosis: Diagnosis::of(Kind::Transient),
@@ -61,6 +63,7 @@ impl Attempt {
             crashed: true,
             names_refusal: false,
             evidence: None,
+            side_step,
         }
     }
 
@@ -72,7 +75,7 @@ impl Attempt {
             errors,
             diagnosis,
             crashed: false,
-            ..Self::of_crash()
+            ..Self::of_crash(SideStep::NotSeen)
         }
     }
 
@@ -89,6 +92,10 @@ impl Attempt {
             .as_ref()
             .map(|it| it.fate)
             .filter(|&it| !has_vanished || it != Fate::Refused);
+        let side_step = SideStep::of(rules, &target.call, ledger);
+        if side_step == SideStep::BesideOthers {
+            diagnosis.effect = Effect::MayHaveHappened;
+        }
         let names_refusal = fate.is_none() && diagnosis.effect == Effect::Refused;
         let last = ledger.certain().next_back().filter(|it| it.has_failed());
         diagnosis.retry_after = diagnosis
@@ -145,6 +152,7 @@ impl Attempt {
             answer: last.and_then(complaint_in),
             crashed: false,
             names_refusal,
+            side_step,
             diagnosis,
             cause,
         })

@@ -26,8 +26,7 @@ pub(crate) struct CallEvidence {
     pub first: Option<Exchange>,
     /// The changes that were accepted.
     pub accepted: Requests,
-    /// The same, one by one, each with its action.
-    pub steps: Vec<(String, Requests)>,
+    pub accepted_actions: Vec<String>,
     /// The last change and its fate, unless that was accepted.
     pub unfinished: Option<(Requests, Fate)>,
     /// Whether a read found nothing at the path of the first change, just before it.
@@ -178,10 +177,7 @@ impl CallEvidence {
             fate,
             name_was_free: first.is_some_and(was_free),
             first: first.cloned(),
-            steps: accepted
-                .clone()
-                .map(|it| (it.action.clone(), Requests::of([it])))
-                .collect(),
+            accepted_actions: accepted.clone().map(|it| it.action.clone()).collect(),
             accepted: Requests::of(accepted),
             unfinished: unfinished.map(|it| {
                 let is_lost = |other: &&(&Exchange, _)| {

@@ -177,7 +177,7 @@ pub(super) fn left_to_do(
             "its secret `{name}` may be given only once, and has been lost"
         ));
     }
-    let was_accepted = |action: &String| evidence.steps.iter().any(|it| it.0 == *action);
+    let was_accepted = |action: &String| evidence.accepted_actions.contains(action);
     if !steps.iter().all(was_accepted) {
         return Err(INCOMPLETE.to_owned());
     }

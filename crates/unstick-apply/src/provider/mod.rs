@@ -11,6 +11,7 @@ mod probe;
 mod protocol;
 mod recovery;
 mod scheduler;
+mod side_step;
 mod target;
 mod watch;
 

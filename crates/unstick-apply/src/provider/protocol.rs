@@ -66,8 +66,8 @@ pub enum CallEvent {
     StillWorking(Ledger),
     /// gRPC itself failed, or the reply cannot be read. The engine will say so.
     Unreadable,
-    /// The provider died during the call.
-    Crashed,
+    /// The provider died during the call, and had logged this.
+    Crashed(Ledger),
     /// A question was put.
     Answered(Answer),
     /// Whether the `drain` command succeeded in time.

@@ -16,6 +16,7 @@ use super::attempt::Attempt;
 use super::delete_guard::{Clearance, DeleteGuard};
 use super::incident::{Ending, Leftover, LostRequest};
 use super::probe::{Aim, Probe};
+use super::side_step::SideStep;
 use super::{CallEvent, CallStep, Scheduler, Target};
 
 /// Seconds that a look for a name may delay a create, or the news of its failure. Any other
@@ -168,8 +169,11 @@ impl InFlight {
                     since,
                     name_was_free,
                 },
-                CallEvent::Crashed,
-            ) => self.on_failure(at, Attempt::of_crash(), since, name_was_free),
+                CallEvent::Crashed(ledger),
+            ) => {
+                let attempt = Attempt::of_crash(SideStep::of(rules, &self.target.call, &ledger));
+                self.on_failure(at, attempt, since, name_was_free)
+            }
             (CallStage::Sending { .. }, CallEvent::Unreadable) => {
                 if let Some(failures) = &mut self.failures {
                     failures.in_doubt = true;

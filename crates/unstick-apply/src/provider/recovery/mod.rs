@@ -16,6 +16,7 @@ use super::in_flight::LOOK;
 use super::incident::{Leftover, LostRequest};
 use super::keeping::{self, HIDDEN_STEP, INCOMPLETE};
 use super::probe::{Aim, Probe, ProbeResult, ProbeStep};
+use super::side_step::SideStep;
 use super::{Answer, Incident, Question, Target};
 use crate::unverified::Note;
 
@@ -106,6 +107,7 @@ pub struct Recovery {
     diagnosis: Diagnosis,
     complaint: Option<String>,
     evidence: Option<Box<CallEvidence>>,
+    side_step: SideStep,
     /// The id that a lost create's resource was found by.
     import_id: Option<String>,
     /// The changed values that reads must show, and those that the update never got to.
@@ -148,6 +150,7 @@ impl Recovery {
         };
         Self {
             evidence: incident.last.evidence.clone().filter(|it| is_proof(it)),
+            side_step: incident.last.side_step,
             complaint: incident.last.complaint(),
             ..Self::new(incident.target.clone(), case, diagnosis, now)
         }
@@ -166,6 +169,7 @@ impl Recovery {
             began: now,
             stage: RecoveryStage::Configuring,
             evidence: None,
+            side_step: SideStep::NotSeen,
             complaint: None,
             import_id: None,
             awaited: target.call.changes(),
@@ -299,7 +303,7 @@ impl Recovery {
             (Case::Update(_), Some(evidence)) if self.has_hidden_step(rules, evidence) => {
                 Recovered::Unverified(HIDDEN_STEP.to_owned())
             }
-            (Case::Update(_), Some(evidence)) if self.has_side_step(evidence) => {
+            (Case::Update(_), _) if self.has_side_step() => {
                 Recovered::Unverified(SIDE_STEP.to_owned())
             }
             (Case::Update(_), _) if !self.unsent.is_empty() => {

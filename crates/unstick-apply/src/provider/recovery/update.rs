@@ -2,14 +2,13 @@
 
 use serde_json::Value;
 use unstick_core::Rules;
-use unstick_plugin::sent::Requests;
 use unstick_plugin::values::{attribute_of, is_blank, is_local_setting, pointed};
 use unstick_plugin::{Object, facts};
 
 use super::{Case, Recovery, RecoveryStage, RecoveryStep, unanswered, unverified};
 use crate::provider::evidence::{CallEvidence, Fate};
-use crate::provider::keeping;
 use crate::provider::probe::{Aim, Probe, ProbeResult};
+use crate::provider::side_step::{SideStep, is_for_any};
 
 impl Recovery {
     /// Stops waiting for the values that an update is known not to have got to.
@@ -111,29 +110,18 @@ impl Recovery {
         match &evidence.unfinished {
             Some((step, _)) => {
                 evidence.fate == Fate::Accepted
-                    && (!self.is_for_any(step, &left) || has_later_steps)
+                    && (!is_for_any(&self.target.call, step, &left) || has_later_steps)
             }
             None => has_later_steps,
         }
     }
 
-    /// Whether an update got as far as a step that only prepares for another, such as stopping a
-    /// machine. The provider undoes that at the end of the same call, but not in a later one.
-    pub(super) fn has_side_step(&self, evidence: &CallEvidence) -> bool {
-        let changes = self.target.call.changes();
-        let is_whole_update =
-            evidence.steps.len() == 1 && evidence.unfinished.is_none() && self.unsent.is_empty();
-        let mut steps = evidence.steps.iter();
-        !is_whole_update && steps.any(|it| !self.is_for_any(&it.1, &changes))
-    }
-
-    /// Whether `step` sends the new value at one of `paths`, or takes away the old one.
-    fn is_for_any(&self, step: &Requests, paths: &[String]) -> bool {
-        let (prior, planned) = (self.target.prior(), self.target.call.planned());
-        paths.iter().any(|it| {
-            keeping::is_for(step, &planned, it)
-                || (is_blank(pointed(&planned, it)) && step.mention_key(it))
-                || step.carry(&prior, it)
-        })
+    /// Whether an update may have left something to undo, such as a stopped machine.
+    pub(super) fn has_side_step(&self) -> bool {
+        match self.side_step {
+            SideStep::NotSeen => false,
+            SideStep::Alone => !self.unsent.is_empty(),
+            SideStep::BesideOthers => true,
+        }
     }
 }

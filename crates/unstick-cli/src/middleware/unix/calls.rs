@@ -96,6 +96,13 @@ struct Sending<'a> {
     ledger: Option<OpenLedger>,
 }
 
+async fn logged(ledger: Option<&OpenLedger>) -> Ledger {
+    match ledger {
+        Some(ledger) => ledger.read().await,
+        None => Ledger::default(),
+    }
+}
+
 impl Driver<'_> {
     async fn carry_out(&mut self, step: CallStep, target: &Target) -> Result<CallEvent, Cut> {
         let (shared, waiter) = (self.inquiry.shared, &self.waiter);
@@ -187,7 +194,7 @@ impl Driver<'_> {
         };
         let Some(response) = response else {
             self.note_failure(target, None);
-            return CallEvent::Crashed;
+            return CallEvent::Crashed(logged(sending.ledger.as_ref()).await);
         };
         let Some(reply) = response.message().and_then(|it| Reply::decode(call, it)) else {
             return CallEvent::Unreadable;
@@ -197,11 +204,7 @@ impl Driver<'_> {
         }
         if reply.has_failed(call) {
             self.note_failure(target, Some(&reply));
-            let ledger = match &sending.ledger {
-                Some(ledger) => ledger.read().await,
-                None => Ledger::default(),
-            };
-            return CallEvent::Replied(reply, ledger);
+            return CallEvent::Replied(reply, logged(sending.ledger.as_ref()).await);
         }
         if let Some(object) = &reply.object {
             lock(&shared.watches).note(call, object, || (self.connection.origin(), target.clone()));
