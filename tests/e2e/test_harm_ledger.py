@@ -227,8 +227,7 @@ def test_lost_switch_that_no_read_shows_fails_the_next_apply(workspace, aws, acc
     assert "`auto_accept`" in ws.unstick(*APPLY).expect(1).stderr
 
 
-@pytest.mark.parametrize("group", ["demo", "listings"])
-def test_resize_that_left_the_machine_off_is_no_success(workspace, azure, group):
+def simulate_power(azure):
     def show_power(*_):
         verbs = [it.path.rpartition("/")[2] for it in azure.requests("POST", "/web/")]
         power = "running" if verbs[-1:] in ([], ["start"]) else "stopped"
@@ -237,8 +236,24 @@ def test_resize_that_left_the_machine_off_is_no_success(workspace, azure, group)
     azure.intercept("POST", "/web/(powerOff|start)$", lambda *_: Response(200, {}))
     azure.intercept("GET", "/instanceView$", show_power)
     azure.intercept("GET", "/vmSizes$", lambda *_: Response(200, {"value": [{"name": "large"}]}))
+
+
+@pytest.mark.parametrize("group", ["demo", "listings"])
+def test_resize_that_left_the_machine_off_is_no_success(workspace, azure, group):
+    simulate_power(azure)
     ws = workspace("azure", hcl=MACHINE, group=group)
     ws.plain(*APPLY).expect()
     busy = azure.refuse("PATCH", "/web$", 409, "Wait.", code="RetryableError", times=1)
     result = ws.unstick(*APPLY, "-var=size=large").expect(1)
     assert (len(busy.hits), "stops a machine" in result.stderr) == (1, True)
+
+
+def test_resize_is_not_run_again_on_the_errors_word_alone(workspace, azure):
+    simulate_power(azure)
+    detaching = 'resource "terraform_data" "x" {\n provisioner "local-exec" { command = "true" }\n}'
+    ws = workspace("azure", hcl=MACHINE + detaching, group="demo")
+    ws.plain(*APPLY).expect()
+    words = "Another operation is in progress."
+    azure.refuse("PATCH", "/web$", 409, words, code="AnotherOperationInProgress", times=1)
+    ws.unstick(*APPLY, "-var=size=large").expect(1)
+    assert len(azure.requests("PATCH", "/web$")) == 1

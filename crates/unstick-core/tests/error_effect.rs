@@ -396,3 +396,13 @@ fn an_sdks_fields_decide() {
         assert_eq!(effect(failure, op), expected, "{fields} under {op:?}");
     }
 }
+
+#[test]
+fn the_update_of_a_machine_may_follow_its_stop() {
+    let frames = [
+        "updating Linux Virtual Machine (Name: \"web\"): performing Update: unexpected status 409 with error: {}",
+        "updating Managed Disk (Name: \"data\"): performing Update: unexpected status 409 with error: {}",
+        "Error updating instance: googleapi: Error 400: {}",
+    ];
+    expect_with_every_refusal(&frames, &[Some(Update), None], Effect::MayHaveHappened);
+}

@@ -216,7 +216,8 @@ impl ParsedError<'_> {
     /// Whether a vendor's wording for a first request is about the resource itself.
     fn is_proof(&self, cue: &Hit, op: Option<Op>) -> bool {
         let mut gap = cue.skipped(self.tokens);
-        gap.clone().filter(|token| token.has(KEY)).count() <= 1
+        !self.has(Cue::Stoppable)
+            && gap.clone().filter(|token| token.has(KEY)).count() <= 1
             && !gap.any(is_preposition)
             && !matches!(self.headline(op, cue.first), Headline::Other)
     }

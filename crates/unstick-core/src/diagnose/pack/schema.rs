@@ -130,6 +130,8 @@ pub(crate) enum Cue {
     FirstRequest,
     /// The create is this one change, though it is worded as an update.
     OnlyStep,
+    /// An update of something that a provider may stop first, and start again afterwards.
+    Stoppable,
     /// Has no effect. Packs that have it must still open.
     UnknownId,
     Creating,
