@@ -257,3 +257,13 @@ def test_resize_is_not_run_again_on_the_errors_word_alone(workspace, azure):
     azure.refuse("PATCH", "/web$", 409, words, code="AnotherOperationInProgress", times=1)
     ws.unstick(*APPLY, "-var=size=large").expect(1)
     assert len(azure.requests("PATCH", "/web$")) == 1
+
+
+def test_stop_whose_answer_is_lost_is_named_and_not_waited_for(workspace, azure):
+    azure.intercept("POST", "/web/powerOff$", lambda *_: None)
+    simulate_power(azure)
+    ws = workspace("azure", hcl=MACHINE, group="demo")
+    ws.plain(*APPLY).expect()
+    result = ws.unstick(*APPLY, "-var=size=large").expect(1)
+    assert "stops a machine" in result.stderr
+    assert "new values to show" not in result.stderr

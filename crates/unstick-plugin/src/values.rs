@@ -50,7 +50,8 @@ pub fn is_wait_setting(name: &str) -> bool {
 /// Whether the name of the `value` at `pointer` says that, if no read shows it, it only tells the
 /// provider how to behave. Any other may stand for a step, as `auto_accept` does.
 pub fn is_local_setting(pointer: &str, value: &Value) -> bool {
-    const OF_SWITCHES: &str = "allow delete force ignore immediately overwrite purge retain skip";
+    const OF_SWITCHES: &str =
+        "allow bypass delete force ignore immediately overwrite purge replace retain skip";
     const OF_ANY: &str = "deletion destroy final";
     let name = attribute_of(pointer);
     let has = |words: &str| {
@@ -228,7 +229,12 @@ mod tests {
     #[test]
     fn only_a_name_makes_a_setting_local() {
         let is_local = |name: &str| is_local_setting(&format!("/{name}"), &json!(true));
-        for name in ["skip_destroy", "force_delete", "apply_immediately"] {
+        for name in [
+            "skip_destroy",
+            "force_delete",
+            "apply_immediately",
+            "user_data_replace_on_change",
+        ] {
             assert!(is_local(name), "{name}");
         }
         for name in ["auto_accept", "delete_default_routes_on_create", "allowed"] {

@@ -93,7 +93,7 @@ impl Attempt {
             .map(|it| it.fate)
             .filter(|&it| !has_vanished || it != Fate::Refused);
         let side_step = SideStep::of(rules, &target.call, ledger);
-        if side_step == SideStep::BesideOthers {
+        if side_step == SideStep::Likely {
             diagnosis.effect = Effect::MayHaveHappened;
         }
         let names_refusal = fate.is_none() && diagnosis.effect == Effect::Refused;

@@ -3,20 +3,24 @@
 
 use unstick_core::{Op, Rules};
 use unstick_plugin::Call;
-use unstick_plugin::ledger::Ledger;
+use unstick_plugin::ledger::{Exchange, Ledger};
 use unstick_plugin::sent::Requests;
-use unstick_plugin::values::{is_blank, pointed};
+use unstick_plugin::values::{attribute_of, is_blank, pointed, squashed};
 
 use super::evidence::{Fate, fate_of};
 use super::keeping;
 
-/// Whether a failed update sent a change that has none of its values.
+/// Words in the name of a request that stops something, and of one that takes a setting away.
+const STOPS: [&str; 5] = ["stop", "poweroff", "shutdown", "deallocate", "suspend"];
+const REMOVES: [&str; 4] = ["delete", "remove", "untag", "disable"];
+
+/// Whether a failed update sent a change that is for none of its values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SideStep {
     NotSeen,
     /// That was its only change, so it may have the values in a form of its own.
-    Alone,
-    BesideOthers,
+    Possible,
+    Likely,
 }
 
 impl SideStep {
@@ -26,19 +30,46 @@ impl SideStep {
         if call.op() != Op::Update {
             return Self::NotSeen;
         }
-        let (paths, changes) = (
-            call.changes(),
-            ledger.exchanges.iter().filter(|it| it.is_change),
-        );
+        let changes = ledger.exchanges.iter().filter(|it| it.is_change);
         let mut sent = changes
             .clone()
             .filter(|it| fate_of(rules, it) != Some(Fate::Refused));
-        match sent.find(|it| !is_for_any(call, &Requests::of([*it]), &paths)) {
+        let is_stop = |it: &Exchange| it.method == "POST" && begins_with(it, &STOPS);
+        if sent.clone().any(is_stop) {
+            return Self::Likely;
+        }
+        match sent.find(|it| !has_a_value(call, it)) {
             None => Self::NotSeen,
-            Some(step) if changes.clone().all(|it| it.is_like(step)) => Self::Alone,
-            Some(_) => Self::BesideOthers,
+            Some(step) if changes.clone().all(|it| it.is_like(step)) => Self::Possible,
+            Some(_) => Self::Likely,
         }
     }
+}
+
+fn begins_with(request: &Exchange, verbs: &[&str]) -> bool {
+    // Google puts the verb after a colon, as in `/instances/web:stop`.
+    let name = squashed(request.name().rsplit(':').next().unwrap_or_default());
+    verbs.iter().any(|it| name.starts_with(it))
+}
+
+fn has_a_value(call: &Call, request: &Exchange) -> bool {
+    // Every request has the rest of the URL, whose words may be those of a tag by chance.
+    let query = request
+        .url
+        .split(['?', '&'])
+        .skip(1)
+        .filter(|it| !it.starts_with("api-version="));
+    let own = Exchange {
+        url: query.fold(request.name().to_owned(), |url, it| url + " " + it),
+        ..request.clone()
+    };
+    let (paths, planned, name) = (call.changes(), call.planned(), squashed(request.name()));
+    let removes = |path: &String| {
+        let mut words = attribute_of(path).split('_').filter(|it| it.len() > 3);
+        is_blank(pointed(&planned, path)) && words.any(|it| name.contains(it))
+    };
+    is_for_any(call, &Requests::of([&own]), &paths)
+        || (begins_with(request, &REMOVES) && paths.iter().any(removes))
 }
 
 /// Whether `step` sends the new value at one of `paths`, or takes away the old one.
@@ -52,4 +83,68 @@ pub(super) fn is_for_any(call: &Call, step: &Requests, paths: &[String]) -> bool
             || (is_blank(pointed(&planned, it)) && step.mention_key(it))
             || step.carry(&prior, it)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use unstick_plugin::Method;
+
+    use super::*;
+
+    fn after(requests: &[(&str, &str)], prior: Value, planned: Value) -> SideStep {
+        let exchange = |&(url, body): &(&str, &str)| Exchange {
+            method: "POST".to_owned(),
+            url: url.to_owned(),
+            body: body.into(),
+            is_change: true,
+            ..Exchange::default()
+        };
+        let ledger = Ledger {
+            exchanges: requests.iter().map(exchange).collect(),
+            ..Ledger::default()
+        };
+        let call = Call::of(Method::Apply, "acme_machine", &prior, &planned);
+        SideStep::of(Rules::builtin(), &call, &ledger)
+    }
+
+    #[test]
+    fn a_word_of_the_url_is_no_value() {
+        let requests = [
+            ("/groups/a/compute/web/quiesce?api-version=1", ""),
+            (
+                "/groups/a/compute/web?api-version=1",
+                r#"{"size": "large"}"#,
+            ),
+        ];
+        for (old, new) in [
+            (json!({"version": "7", "team": "b1"}), json!({"team": "b1"})),
+            (json!({"group": "ops", "team": "b1"}), json!({"team": "b1"})),
+            (json!({"tier": "general"}), json!({"tier": "compute"})),
+        ] {
+            let prior = json!({"size": "small", "tags": old});
+            let planned = json!({"size": "large", "tags": new});
+            assert_eq!(after(&requests, prior, planned), SideStep::Likely);
+        }
+    }
+
+    #[test]
+    fn a_stop_counts_whatever_it_mentions() {
+        for url in ["/web/powerOff", "/web:stop", "/StopInstances"] {
+            let found = after(
+                &[(url, "large")],
+                json!({"size": "small"}),
+                json!({"size": "large"}),
+            );
+            assert_eq!(found, SideStep::Likely, "{url}");
+        }
+    }
+
+    #[test]
+    fn the_removal_of_a_setting_is_no_side_step() {
+        let requests = [("/DeleteRetentionPolicy", ""), ("/Rename", "new")];
+        let prior = json!({"retention_in_days": 7, "name": "old"});
+        let planned = json!({"retention_in_days": 0, "name": "new"});
+        assert_eq!(after(&requests, prior, planned), SideStep::NotSeen);
+    }
 }

@@ -153,7 +153,7 @@ pub(super) fn conclude(
     for (note, answer) in open_notes(context).into_iter().zip(answers) {
         let (status, outcome) = match answer {
             Some(Recovered::Ready) => {
-                (FaultStatus::Healed, "it is now verified healthy".to_owned())
+                (FaultStatus::Healed, "the update is now verified".to_owned())
             }
             Some(Recovered::Pending(outcome, _)) => (FaultStatus::Pending, outcome.summary),
             Some(Recovered::StaleCredentials) => (

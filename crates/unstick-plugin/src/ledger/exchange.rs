@@ -75,6 +75,18 @@ impl Exchange {
         target_of(&self.url).split('?').next().unwrap_or_default()
     }
 
+    /// What it does: the action, or else the last part of the path, with its `/`. The other parts
+    /// have names that the user chose.
+    pub fn name(&self) -> &str {
+        let path = self.path();
+        let last_part = path.get(path.rfind('/').unwrap_or(0)..).unwrap_or(path);
+        if self.action.is_empty() {
+            last_part
+        } else {
+            &self.action
+        }
+    }
+
     /// The action, the URL and the body, with percent-encoding undone.
     pub fn text(&self) -> String {
         let is_form = self.body.starts_with("Action=");

@@ -162,15 +162,9 @@ impl Ledgers {
             },
             ..Exchange::default()
         };
-        // The other parts of a path have names that the user chose.
-        let path = exchange.path();
-        let last_part = path.get(path.rfind('/').unwrap_or(0)..).unwrap_or(path);
-        let name = Some(&*exchange.action)
-            .filter(|it| !it.is_empty())
-            .unwrap_or(last_part);
         exchange.is_change = match &*exchange.method {
             "GET" | "HEAD" | "OPTIONS" => false,
-            "POST" => !self.format.reads.iter().any(|it| fits(it, name)),
+            "POST" => !self.format.reads.iter().any(|it| fits(it, exchange.name())),
             _ => true,
         };
         exchange

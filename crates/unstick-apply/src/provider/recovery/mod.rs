@@ -275,6 +275,9 @@ impl Recovery {
             Case::Update(object) => {
                 let (object, planned) = (object.clone(), self.target.call.planned());
                 self.set_aside_unsent(&planned);
+                if self.has_side_step() {
+                    return unverified(SIDE_STEP);
+                }
                 let mut paths = self.target.call.changes();
                 let is_taken_on_trust =
                     self.diagnosis.kind == Kind::WaitTimeout && self.unsent.is_empty();
@@ -302,9 +305,6 @@ impl Recovery {
         let finished = match (&self.case, self.evidence.as_deref()) {
             (Case::Update(_), Some(evidence)) if self.has_hidden_step(rules, evidence) => {
                 Recovered::Unverified(HIDDEN_STEP.to_owned())
-            }
-            (Case::Update(_), _) if self.has_side_step() => {
-                Recovered::Unverified(SIDE_STEP.to_owned())
             }
             (Case::Update(_), _) if !self.unsent.is_empty() => {
                 Recovered::Partial(self.unsent.clone())

@@ -120,8 +120,8 @@ impl Recovery {
     pub(super) fn has_side_step(&self) -> bool {
         match self.side_step {
             SideStep::NotSeen => false,
-            SideStep::Alone => !self.unsent.is_empty(),
-            SideStep::BesideOthers => true,
+            SideStep::Possible => !self.unsent.is_empty(),
+            SideStep::Likely => true,
         }
     }
 }
