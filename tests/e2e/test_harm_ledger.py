@@ -26,13 +26,6 @@ resource "aws_security_group" "it" {
   }
 }
 """
-INSTANCE = """
-variable "size" { default = "t3.micro" }
-resource "aws_instance" "it" {
-  ami           = "ami-12345678"
-  instance_type = var.size
-}
-"""
 BESIDE_A_DATA_SOURCE = """
 resource "terraform_data" "first" {}
 data "azurerm_log_analytics_workspace" "logs" {
@@ -81,25 +74,6 @@ resource "aws_vpc_peering_connection" "it" {
   tags        = { stage = var.tag }
 }
 """
-MACHINE = f"""
-variable "group" {{}}
-variable "size" {{ default = "small" }}
-resource "azurerm_linux_virtual_machine" "it" {{
-  name                            = "web"
-  resource_group_name             = var.group
-  location                        = "westeurope"
-  size                            = var.size
-  admin_username                  = "deployer"
-  admin_password                  = "Simulated-1-password"
-  disable_password_authentication = false
-  network_interface_ids           = ["{GROUP}/providers/Microsoft.Network/networkInterfaces/web"]
-  source_image_id                 = "{GROUP}/providers/Microsoft.Compute/images/web"
-  os_disk {{
-    caching              = "None"
-    storage_account_type = "Standard_LRS"
-  }}
-}}
-"""
 NAMESAKES = """
 resource "google_compute_network" "it" { name = "main" }
 resource "google_pubsub_topic" "it" { name = "main" }
@@ -126,14 +100,6 @@ def test_create_whose_missing_step_no_plan_has_stays_tainted(workspace, aws, hcl
     result = ws.unstick(*APPLY).expect(1)
     assert (len(ws.tainted()), len(failed.hits)) == (1, 1)
     assert "healed" not in result.stderr
-
-
-def test_update_that_left_the_instance_stopped_is_no_success(workspace, aws):
-    ws = workspace("aws", hcl=INSTANCE)
-    ws.plain(*APPLY).expect()
-    failed = throttle(aws, "StartInstances")
-    ws.unstick(*APPLY, "-var=size=t3.large").expect(1)
-    assert failed.hits
 
 
 def test_data_sources_post_is_not_taken_for_a_create(workspace, azure):
@@ -225,45 +191,3 @@ def test_lost_switch_that_no_read_shows_fails_the_next_apply(workspace, aws, acc
     ws.write("unstick.toml", 'patience.propagation = "1s"')
     ws.unstick(*APPLY).expect(1)
     assert "`auto_accept`" in ws.unstick(*APPLY).expect(1).stderr
-
-
-def simulate_power(azure):
-    def show_power(*_):
-        verbs = [it.path.rpartition("/")[2] for it in azure.requests("POST", "/web/")]
-        power = "running" if verbs[-1:] in ([], ["start"]) else "stopped"
-        return Response(200, {"statuses": [{"code": f"PowerState/{power}"}]})
-
-    azure.intercept("POST", "/web/(powerOff|start)$", lambda *_: Response(200, {}))
-    azure.intercept("GET", "/instanceView$", show_power)
-    azure.intercept("GET", "/vmSizes$", lambda *_: Response(200, {"value": [{"name": "large"}]}))
-
-
-@pytest.mark.parametrize("group", ["demo", "listings"])
-def test_resize_that_left_the_machine_off_is_no_success(workspace, azure, group):
-    simulate_power(azure)
-    ws = workspace("azure", hcl=MACHINE, group=group)
-    ws.plain(*APPLY).expect()
-    busy = azure.refuse("PATCH", "/web$", 409, "Wait.", code="RetryableError", times=1)
-    result = ws.unstick(*APPLY, "-var=size=large").expect(1)
-    assert (len(busy.hits), "stops a machine" in result.stderr) == (1, True)
-
-
-def test_resize_is_not_run_again_on_the_errors_word_alone(workspace, azure):
-    simulate_power(azure)
-    detaching = 'resource "terraform_data" "x" {\n provisioner "local-exec" { command = "true" }\n}'
-    ws = workspace("azure", hcl=MACHINE + detaching, group="demo")
-    ws.plain(*APPLY).expect()
-    words = "Another operation is in progress."
-    azure.refuse("PATCH", "/web$", 409, words, code="AnotherOperationInProgress", times=1)
-    ws.unstick(*APPLY, "-var=size=large").expect(1)
-    assert len(azure.requests("PATCH", "/web$")) == 1
-
-
-def test_stop_whose_answer_is_lost_is_named_and_not_waited_for(workspace, azure):
-    azure.intercept("POST", "/web/powerOff$", lambda *_: None)
-    simulate_power(azure)
-    ws = workspace("azure", hcl=MACHINE, group="demo")
-    ws.plain(*APPLY).expect()
-    result = ws.unstick(*APPLY, "-var=size=large").expect(1)
-    assert "stops a machine" in result.stderr
-    assert "new values to show" not in result.stderr

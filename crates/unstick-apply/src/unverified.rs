@@ -118,6 +118,9 @@ pub struct Note {
     /// A digest of those values before the update.
     #[serde(default)]
     pub(crate) before: Option<String>,
+    /// Whether the update may have left a machine stopped, which no later update would start.
+    #[serde(default)]
+    pub(crate) may_be_stopped: bool,
 }
 
 /// The notes of all the workspaces of one directory, as `unstick-unhealthy.json` has them.
@@ -161,6 +164,7 @@ impl Notes {
             if earlier.health == Health::Required || note.health == Health::NotInQuestion {
                 note.health = earlier.health;
             }
+            note.may_be_stopped |= earlier.may_be_stopped;
             // What came before this update may have been no more than the earlier one's claim.
             let has_same_paths = earlier.changed.keys().eq(note.changed.keys());
             note.before = earlier.before.filter(|_| has_same_paths);
@@ -180,6 +184,15 @@ impl Notes {
     /// Notes that the resource has been seen healthy, with the values at `shown`.
     pub(crate) fn note_verified(&mut self, place: &StateLocation, address: &str, shown: &[String]) {
         self.settle(place, address, shown, |_| Health::NotInQuestion);
+    }
+
+    /// Notes that the machine has been seen running.
+    pub(crate) fn note_running(&mut self, place: &StateLocation, address: &str) {
+        let is_own = |it: &&mut Note| it.place.includes(place) && it.address == address;
+        for note in self.0.iter_mut().filter(is_own) {
+            note.may_be_stopped = false;
+        }
+        self.0.retain(Note::is_open);
     }
 
     fn settle(
@@ -247,6 +260,7 @@ impl Note {
     pub(crate) fn is_open(&self) -> bool {
         let can_be_read = !self.object.is_empty();
         self.health == Health::Required
+            || self.may_be_stopped
             || !self.changed.is_empty()
             || (self.health == Health::IfKnown && can_be_read)
     }

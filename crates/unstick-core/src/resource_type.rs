@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Op;
+use crate::diagnose::BUILTIN_SETS;
 
 /// The facts of one resource type. For an unlisted type, there are none.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -103,6 +104,15 @@ pub enum LineRole {
     Resend,
     /// The body of the request or answer that was logged last.
     Body,
+}
+
+/// Whether an update of this Terraform or Pulumi type may begin by stopping a machine. Its error
+/// cannot then show that the request which failed was the first.
+pub fn may_stop_machine(resource_type: &str) -> bool {
+    let name = resource_type.to_ascii_lowercase();
+    let set = BUILTIN_SETS.iter().filter(|it| it.0 == "machine");
+    set.flat_map(|it| it.1.split(' '))
+        .any(|word| name.contains(word))
 }
 
 /// Whether `name` fits `pattern`, which may begin or end with `*`.

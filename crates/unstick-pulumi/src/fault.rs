@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use unstick_core::operation::{Status, Stop};
+use unstick_core::resource_type::may_stop_machine;
 use unstick_core::secrets::redact;
 use unstick_core::{Diagnosis, Effect, Kind, Op, Rules};
 
@@ -99,6 +100,7 @@ impl StackFault {
         let changes = matches!(op, Op::Create | Op::Update);
         let in_doubt = match op {
             Op::Delete => fault.diagnosis.may_have_deleted() && !is_never_reused(&step.id),
+            Op::Update if may_stop_machine(&step.resource_type) => true,
             _ => changes && fault.diagnosis.effect != Effect::Refused,
         };
         let objection = objection(&step.resource_type, op, error).filter(|_| op != Op::Read);

@@ -166,6 +166,16 @@ fn a_failed_update_needs_a_read_that_shows_the_old_values() {
 }
 
 #[test]
+fn no_run_follows_an_update_that_may_have_stopped_a_machine() {
+    let update = EngineStep {
+        resource_type: "gcp:compute/instance:Instance".to_owned(),
+        ..step("update", json!({"size": 2}))
+    };
+    let refusal = failure(&update, false, &THROTTLED.replace("creating", "updating"));
+    assert!(judge(&mut approved(&[update]), &refusal).retry.is_none());
+}
+
+#[test]
 fn no_run_follows_a_doubt() {
     let create = step("create", json!({}));
     let retries = |run: &CommandOutput| {

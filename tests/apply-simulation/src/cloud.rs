@@ -36,8 +36,8 @@ pub enum Entry {
     Remainder,
     RanCode(Op),
     RanProvisioner,
-    /// A provider stopped this thing.
-    Stopped(usize),
+    /// A provider stopped the resource's thing.
+    Stopped,
     /// A delete was sent without the guard that the user had set.
     Unguarded,
     WasRead,

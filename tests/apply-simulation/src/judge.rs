@@ -195,12 +195,9 @@ impl History {
                         .then_some(Finding::OperationUnseen),
                 )
                 .unwrap_or(Finding::FalseSuccess);
-            self.find(finding, !is_done || !is_ready);
+            let is_off = thing.is_some_and(|it| it.is_off);
+            self.find(finding, !is_done || !is_ready || is_off);
         }
-        let mut entries = cloud.books.iter().map(|it| it.2);
-        let is_left_off =
-            entries.any(|it| matches!(it, Entry::Stopped(it) if cloud.things[it].is_off));
-        self.find(Finding::FalseSuccess, is_left_off);
     }
 
     /// The user sees the permanent error that a change has met.
@@ -350,7 +347,7 @@ impl History {
                 (Entry::Changed(Op::Delete, serial, _), Some(excuse)) if is_saved(serial) => {
                     self.killed_changes.push((resource, excuse))
                 }
-                (Entry::Sent(Op::Create | Op::Update, _), Some(_)) => {
+                (Entry::Sent(Op::Create | Op::Update, _) | Entry::Stopped, Some(_)) => {
                     self.unseen.push((resource, Finding::KilledBeforeNote))
                 }
                 (Entry::Sent(Op::Update, Some(sent)), None)

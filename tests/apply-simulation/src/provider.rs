@@ -215,7 +215,7 @@ impl World<'_> {
         (must_stop && !cloud.things[serial].is_off).then(|| {
             log.act("stop");
             cloud.things[serial].is_off = true;
-            cloud.note(change.resource, Entry::Stopped(serial));
+            cloud.note(change.resource, Entry::Stopped);
             serial
         })
     }

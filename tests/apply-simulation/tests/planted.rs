@@ -182,6 +182,18 @@ fn no_note_after_stale_credentials() {
 }
 
 #[test]
+fn no_note_of_a_stopped_machine() {
+    let planted = with(|it| {
+        it.invocation = |given| {
+            let notes = json!(given.notes).to_string();
+            let notes = notes.replace(r#"_stopped":true"#, r#"_stopped":false"#);
+            given.notes = serde_json::from_str(&notes).unwrap();
+        }
+    });
+    assert_caught(FalseSuccess, 611, &planted);
+}
+
+#[test]
 fn a_wait_that_leaves_creates_unsaved() {
     assert_caught(
         WorseThanPlain,

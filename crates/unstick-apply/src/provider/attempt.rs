@@ -1,5 +1,6 @@
 //! What one failed sending of a call means.
 
+use unstick_core::resource_type::may_stop_machine;
 use unstick_core::{Diagnosis, Effect, Kind, Op, Rules};
 use unstick_plugin::ledger::{Exchange, HttpBody, Ledger, Response};
 use unstick_plugin::{Object, Reply, VANISHED, facts};
@@ -93,7 +94,9 @@ impl Attempt {
             .map(|it| it.fate)
             .filter(|&it| !has_vanished || it != Fate::Refused);
         let side_step = SideStep::of(rules, &target.call, ledger);
-        if side_step == SideStep::Likely {
+        if side_step >= SideStep::Likely
+            || (op == Op::Update && may_stop_machine(target.call.type_name()))
+        {
             diagnosis.effect = Effect::MayHaveHappened;
         }
         let names_refusal = fate.is_none() && diagnosis.effect == Effect::Refused;

@@ -11,7 +11,7 @@ mod probe;
 mod protocol;
 mod recovery;
 mod scheduler;
-mod side_step;
+pub(crate) mod side_step;
 mod target;
 mod watch;
 

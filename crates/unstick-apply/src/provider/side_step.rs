@@ -1,6 +1,7 @@
 //! Requests with which an update only prepares for its change, such as one that stops a machine.
 //! The provider undoes them at the end of the same call, but not in a later one.
 
+use serde_json::Value;
 use unstick_core::{Op, Rules};
 use unstick_plugin::Call;
 use unstick_plugin::ledger::{Exchange, Ledger};
@@ -10,17 +11,19 @@ use unstick_plugin::values::{attribute_of, is_blank, pointed, squashed};
 use super::evidence::{Fate, fate_of};
 use super::keeping;
 
-/// Words in the name of a request that stops something, and of one that takes a setting away.
-const STOPS: [&str; 5] = ["stop", "poweroff", "shutdown", "deallocate", "suspend"];
+/// How the name of a request begins if it starts a machine, and if it takes a setting away.
+const STARTS: [&str; 3] = ["start", "poweron", "resume"];
 const REMOVES: [&str; 4] = ["delete", "remove", "untag", "disable"];
 
 /// Whether a failed update sent a change that is for none of its values.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub(crate) enum SideStep {
     NotSeen,
     /// That was its only change, so it may have the values in a form of its own.
     Possible,
     Likely,
+    /// It stopped a machine, and was not seen to start it again.
+    LeftStopped,
 }
 
 impl SideStep {
@@ -34,9 +37,12 @@ impl SideStep {
         let mut sent = changes
             .clone()
             .filter(|it| fate_of(rules, it) != Some(Fate::Refused));
-        let is_stop = |it: &Exchange| it.method == "POST" && begins_with(it, &STOPS);
-        if sent.clone().any(is_stop) {
-            return Self::Likely;
+        let stops = sent.clone().enumerate().filter(|it| it.1.is_stop());
+        let is_undone = |(at, stop)| sent.clone().skip(at).any(|it| undoes(it, stop));
+        match stops.map(is_undone).min() {
+            Some(true) => return Self::Likely,
+            Some(false) => return Self::LeftStopped,
+            None => {}
         }
         match sent.find(|it| !has_a_value(call, it)) {
             None => Self::NotSeen,
@@ -46,10 +52,21 @@ impl SideStep {
     }
 }
 
-fn begins_with(request: &Exchange, verbs: &[&str]) -> bool {
-    // Google puts the verb after a colon, as in `/instances/web:stop`.
-    let name = squashed(request.name().rsplit(':').next().unwrap_or_default());
-    verbs.iter().any(|it| name.starts_with(it))
+/// Whether `request` has started the machine that `stop` stopped.
+fn undoes(request: &Exchange, stop: &Exchange) -> bool {
+    let machine = |it: &Exchange| Some(it.path().rsplit_once(['/', ':'])?.0.to_owned());
+    request.begins_with(&STARTS) && request.result().is_some() && machine(request) == machine(stop)
+}
+
+/// Whether the resource's `values` show it to be switched on.
+pub(crate) fn is_running(rules: &Rules, resource_type: &str, values: &Value) -> bool {
+    let table = rules.resource(resource_type);
+    table.and_then(|it| it.is_running(values)) == Some(true)
+}
+
+/// Whether the update of the values at `paths` may be meant to stop the resource.
+pub(crate) fn asks_to_stop(paths: &[String]) -> bool {
+    paths.iter().any(|it| it.contains("stat"))
 }
 
 fn has_a_value(call: &Call, request: &Exchange) -> bool {
@@ -69,7 +86,7 @@ fn has_a_value(call: &Call, request: &Exchange) -> bool {
         is_blank(pointed(&planned, path)) && words.any(|it| name.contains(it))
     };
     is_for_any(call, &Requests::of([&own]), &paths)
-        || (begins_with(request, &REMOVES) && paths.iter().any(removes))
+        || (request.begins_with(&REMOVES) && paths.iter().any(removes))
 }
 
 /// Whether `step` sends the new value at one of `paths`, or takes away the old one.
@@ -87,8 +104,9 @@ pub(super) fn is_for_any(call: &Call, step: &Requests, paths: &[String]) -> bool
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
     use unstick_plugin::Method;
+    use unstick_plugin::ledger::Response;
 
     use super::*;
 
@@ -98,6 +116,11 @@ mod tests {
             url: url.to_owned(),
             body: body.into(),
             is_change: true,
+            response: Response::Given {
+                status: 200,
+                retry_after: None,
+                body: "".into(),
+            },
             ..Exchange::default()
         };
         let ledger = Ledger {
@@ -136,7 +159,19 @@ mod tests {
                 json!({"size": "small"}),
                 json!({"size": "large"}),
             );
-            assert_eq!(found, SideStep::Likely, "{url}");
+            assert_eq!(found, SideStep::LeftStopped, "{url}");
+        }
+    }
+
+    #[test]
+    fn only_a_later_start_of_that_machine_undoes_a_stop() {
+        for (urls, expected) in [
+            (["/web/stop", "/web/start"], SideStep::Likely),
+            (["/web/stop", "/db/start"], SideStep::LeftStopped),
+            (["/web/start", "/web/stop"], SideStep::LeftStopped),
+        ] {
+            let found = after(&urls.map(|it| (it, "")), json!({"n": 1}), json!({"n": 2}));
+            assert_eq!(found, expected, "{urls:?}");
         }
     }
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use unstick_core::diagnose::EngineError;
+use unstick_core::resource_type::may_stop_machine;
 use unstick_core::secrets::HIDDEN;
-use unstick_core::{Diagnosis, Failure, Kind, Op, Rules};
+use unstick_core::{Diagnosis, Effect, Failure, Kind, Op, Rules};
 
 use crate::approval::Approval;
 use crate::engine::{RunError, RunProgress, State, type_at};
@@ -244,6 +245,13 @@ impl RunEvidence<'_> {
         );
         if fault.is_lock() {
             return self.fault(None, Op::Read, fault.diagnosis);
+        }
+        if op == Op::Update
+            && fault
+                .resource_type()
+                .is_some_and(|it| may_stop_machine(&it))
+        {
+            fault.diagnosis.effect = Effect::MayHaveHappened;
         }
         if fault.is(EngineError::InconsistentPlan) {
             let words = || text.split_whitespace();

@@ -1,6 +1,7 @@
 //! Keeps the notes of unverified updates in step with what each apply does.
 
 use unstick_core::Op;
+use unstick_core::resource_type::may_stop_machine;
 use unstick_plugin::values::{is_local_setting, pointed, text_at};
 
 use super::context::Context;
@@ -8,8 +9,13 @@ use super::entry::FaultStatus;
 use super::fault::Fault;
 use super::protocol::Notice;
 use super::repeat::Ended;
+use crate::engine::type_at;
 use crate::provider::Recovered;
+use crate::provider::side_step::{SideStep, asks_to_stop, is_running};
 use crate::unverified::{Health, Note, Notes, digest, is_rejection, object_key};
+
+const STOPPED: &str =
+    "it may have stopped a machine, and no read shows that machine running; start it if it is off";
 
 /// Makes a change to the notes, and has them saved if it is one.
 fn edit(context: &mut Context, change: impl FnOnce(&mut Notes, &Context)) {
@@ -40,8 +46,15 @@ pub(super) fn note_approval(context: &mut Context) {
             approval.address_of(|it, id| object_key(it, id) == object)
         });
         for note in Vec::from_iter(notes.of(place).cloned()) {
-            let approved = approval.values_at(&note.address);
-            if approved.is_some_and(|(before, _)| note.is_undone(before)) {
+            let Some((before, _)) = approval.values_at(&note.address) else {
+                continue;
+            };
+            let resource_type = type_at(&note.address).unwrap_or_default();
+            let runs = is_running(context.given.rules, &resource_type, before);
+            if runs {
+                notes.note_running(place, &note.address);
+            }
+            if note.is_undone(before) && (runs || !note.may_be_stopped) {
                 notes.forget(place, &note.address);
             }
         }
@@ -106,9 +119,12 @@ fn note_of(context: &Context, fault: &Fault) -> Note {
         health: Health::Required,
         changed: Default::default(),
         before: None,
+        may_be_stopped: false,
     };
     match known {
         Some((before, after, mut changed)) => {
+            let asked = fault.incident.as_ref().map(|it| it.target.call.changes());
+            let asked = asked.unwrap_or_else(|| changed.clone());
             changed.retain(|path| !is_local_setting(path, pointed(&after, path)));
             note.object = text_at(&before, "id")
                 .map_or_else(String::new, |id| object_key(&resource_type, &id));
@@ -118,6 +134,12 @@ fn note_of(context: &Context, fault: &Fault) -> Note {
                 &after,
                 &fault.diagnosis,
             );
+            let last = fault.incident.as_ref().map(|it| &it.last);
+            let is_unseen = last.is_none_or(|it| it.evidence.is_none())
+                && may_stop_machine(&resource_type)
+                && is_running(context.given.rules, &resource_type, &before);
+            note.may_be_stopped = !asks_to_stop(&asked)
+                && (is_unseen || last.is_some_and(|it| it.side_step == SideStep::LeftStopped));
             let sent = |path: &String| (path.clone(), digest(&after, [path]));
             note.changed = changed.iter().map(sent).collect();
             note.before = Some(digest(&before, note.changed.keys()));
@@ -131,14 +153,20 @@ fn note_of(context: &Context, fault: &Fault) -> Note {
 
 /// Notes that the update of `fault` has been verified in this same command.
 pub(super) fn note_verified(context: &mut Context, fault: &Fault) {
-    let sent = fault
-        .incident
-        .as_ref()
-        .map(|it| it.target.call.changes())
-        .unwrap_or_default();
-    let address = fault.address.as_deref().unwrap_or_default();
+    let Some((address, incident)) = fault.address.as_ref().zip(fault.incident.as_ref()) else {
+        return;
+    };
     edit(context, |notes, context| {
-        notes.note_verified(&context.given.place, address, &sent)
+        let (place, target) = (&context.given.place, &incident.target);
+        notes.note_verified(place, address, &target.call.changes());
+        // One that was running is verified only if it still is.
+        if is_running(
+            context.given.rules,
+            incident.resource_type(),
+            &target.prior(),
+        ) {
+            notes.note_running(place, address);
+        }
     });
 }
 
@@ -152,6 +180,7 @@ pub(super) fn conclude(
     let (mut settled, is_targeted) = (true, context.is_targeted());
     for (note, answer) in open_notes(context).into_iter().zip(answers) {
         let (status, outcome) = match answer {
+            Some(_) if note.may_be_stopped => (FaultStatus::Unverified, STOPPED.to_owned()),
             Some(Recovered::Ready) => {
                 (FaultStatus::Healed, "the update is now verified".to_owned())
             }
@@ -172,8 +201,9 @@ pub(super) fn conclude(
             ),
         };
         let next = (status != FaultStatus::Healed).then(|| {
+            let or = if note.may_be_stopped { "" } else { " or updated again" };
             format!(
-                "Each apply fails until it is verified or updated again. If you have checked it yourself, remove its entry from {}.",
+                "Each apply fails until it is verified{or}. If you have checked it yourself, remove its entry from {}.",
                 context.given.notes_path
             )
         });

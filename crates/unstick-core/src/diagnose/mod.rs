@@ -49,6 +49,10 @@ static BUILTIN: Index = {
 static BUILTIN_WRITTEN: &[(&str, &[(&str, &str)])] =
     include!(concat!(env!("OUT_DIR"), "/builtin_written.rs"));
 
+/// The built-in word sets, by name.
+pub(crate) static BUILTIN_SETS: &[(&str, &str)] =
+    include!(concat!(env!("OUT_DIR"), "/builtin_sets.rs"));
+
 impl Rule {
     /// What the pack has under `phrases`, `codes`, `statuses`, `with`, `unless` or `example`.
     pub fn written(&self, key: &str) -> impl Iterator<Item = &str> {
@@ -66,7 +70,7 @@ impl Rule {
 
 /// A compiler for a user's pack, which may use the built-in word sets.
 pub(crate) fn compiler() -> Compiler {
-    Compiler::with_sets(include!(concat!(env!("OUT_DIR"), "/builtin_sets.rs")))
+    Compiler::with_sets(BUILTIN_SETS)
 }
 
 /// `packs` are users', oldest first.

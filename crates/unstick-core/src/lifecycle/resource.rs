@@ -97,6 +97,14 @@ impl Resource {
         group.names.first().map(String::as_str)
     }
 
+    /// Whether Terraform's attribute `values` show it to be switched on. `None` if they would look
+    /// the same either way.
+    pub fn is_running(&self, values: &Value) -> Option<bool> {
+        let phase = self.find(self.state_in(values)?)?.phase;
+        let can_stop = self.states.iter().any(|it| it.phase == Phase::Stopped);
+        can_stop.then_some(phase == Phase::Ready)
+    }
+
     /// Every name that the table answers to.
     pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
         let types = self.terraform.iter().chain(&self.pulumi);

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use crate::Sighting;
+use crate::values::squashed;
 
 /// Bytes and exchanges that one ledger may hold.
 const MAX_BYTES: usize = 1 << 20;
 const MAX_EXCHANGES: usize = 256;
 /// So many of the first exchanges are always kept: they show whether the name was free.
 const OPENING: usize = 8;
+/// How the name of a request that stops a machine begins.
+const STOPS: [&str; 5] = ["stop", "poweroff", "shutdown", "deallocate", "suspend"];
 
 /// What a provider logged during one call.
 #[derive(Clone, Default)]
@@ -85,6 +88,18 @@ impl Exchange {
         } else {
             &self.action
         }
+    }
+
+    /// Whether its name begins with one of `verbs`.
+    pub fn begins_with(&self, verbs: &[&str]) -> bool {
+        // Google puts the verb after a colon, as in `/instances/web:stop`.
+        let name = squashed(self.name().rsplit(':').next().unwrap_or_default());
+        verbs.iter().any(|it| name.starts_with(it))
+    }
+
+    /// Whether it stops a machine.
+    pub fn is_stop(&self) -> bool {
+        self.method == "POST" && self.begins_with(&STOPS)
     }
 
     /// The action, the URL and the body, with percent-encoding undone.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use unstick_core::resource_type::{LineRole, RequestLog, fits};
+use unstick_core::resource_type::{LineRole, RequestLog, fits, may_stop_machine};
 
 use super::exchange::{Exchange, Ledger, Response, target_of};
 use super::lines::{HttpMessage, LineReader, LogRecord};
@@ -193,8 +193,11 @@ impl Ledgers {
         let fits = Vec::from_iter(calls.iter().map(|it| (*it.0, it.1, fit(it.1))));
         let best = fits.iter().map(|it| it.2).max().unwrap_or_default();
         // A call with no name of its own, such as an attachment, may change another's resource.
+        // A disk's call stops the machine that the disk is attached to, whatever that is called.
+        let is_stop = exchange.is_stop();
         let may_own = |&&(_, call, fit): &&(u64, &OpenCall, Likeness)| {
             fit == best
+                || (is_stop && may_stop_machine(&call.type_name))
                 || best.words == 0
                 || (!call.signature.is_named() && fit.words >= best.words)
                 || (!best.has_name && fit.words == best.words)

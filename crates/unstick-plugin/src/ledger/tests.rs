@@ -59,6 +59,14 @@ fn azure_answer(path: &str, status: u16) -> String {
 }
 
 #[test]
+fn a_stop_may_be_any_disks_whatever_name_it_has() {
+    let log = [azure("POST /virtualMachines/web/powerOff")];
+    let with = |resource_type| read(resource_type, &["web", "data"], &log);
+    assert_eq!(with("azurerm_managed_disk"), ["(POST none)"; 2]);
+    assert_eq!(with("azurerm_public_ip"), ["POST none", ""]);
+}
+
+#[test]
 fn an_id_ties_a_request_to_its_call() {
     let sent = |id| {
         json!({"@message": "HTTP Request Sent", "tf_req_id": id, "http.method": "POST", "rpc.method": "EC2/CreateVpc"}).to_string()

@@ -11,6 +11,7 @@ use unstick_plugin::values::{asks_to_wait, pointed, shows, squashed, text_at};
 use super::{Case, Recovered, Recovery, RecoveryStage, RecoveryStep, unanswered, unverified};
 use crate::provider::keeping::INCOMPLETE;
 use crate::provider::probe::{Aim, Found, Probe, ProbeResult};
+use crate::provider::side_step::{asks_to_stop, is_running};
 use crate::unverified::Health;
 
 const NO_STATE: &str = "it exists, but its provider does not say whether it is healthy; a `state` command in unstick.toml could";
@@ -198,25 +199,8 @@ impl Recovery {
 
     /// Whether the resource was ready before the update, which does not ask for another state.
     fn was_running(&self, rules: &Rules) -> bool {
-        let (name, values) = (
-            self.target.call.type_name(),
-            [self.target.prior(), self.target.call.planned()],
-        );
-        let phase = |values| {
-            Some(
-                rules
-                    .decide(name, rules.resource(name)?.state_in(values)?, Intent::Use)
-                    .phase,
-            )
-        };
-        let [before, after] = values.each_ref().map(phase);
-        let asks_to_stop = self
-            .target
-            .call
-            .changes()
-            .iter()
-            .any(|it| it.contains("stat"));
-        before == Some(Phase::Ready) && after != Some(Phase::Stopped) && !asks_to_stop
+        let call = &self.target.call;
+        is_running(rules, call.type_name(), &self.target.prior()) && !asks_to_stop(&call.changes())
     }
 
     /// What was seen, with the state in the cloud's own answer if nothing else gives one. Also

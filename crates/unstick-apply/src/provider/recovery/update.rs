@@ -121,7 +121,7 @@ impl Recovery {
         match self.side_step {
             SideStep::NotSeen => false,
             SideStep::Possible => !self.unsent.is_empty(),
-            SideStep::Likely => true,
+            SideStep::Likely | SideStep::LeftStopped => true,
         }
     }
 }
