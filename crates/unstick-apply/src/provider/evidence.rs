@@ -210,12 +210,16 @@ fn ends_in_a_wait(exchanges: &[&Exchange]) -> bool {
     }
 }
 
-/// A provider goes on to another request only once the operation of its last change is done.
+/// Whether the last request began an operation, or polled one that a change had begun.
 fn ends_in_an_operation(exchanges: &[&Exchange]) -> bool {
-    let is_poll = |it: &&&Exchange| !it.is_change && it.path().contains("/operations/");
-    let last = exchanges.iter().rfind(|it| !is_poll(it));
-    let answer = last.filter(|it| it.is_change).and_then(|it| it.result());
-    answer.is_some_and(|it| HttpBody::parse(it).is_operation())
+    let begins_one = |it: &&Exchange| {
+        let answer = it.result().filter(|_| it.is_change);
+        answer.is_some_and(|it| HttpBody::parse(it).is_operation())
+    };
+    exchanges.last().is_some_and(|last| {
+        let is_poll = !last.is_change && last.path().contains("/operations/");
+        begins_one(last) || (is_poll && exchanges.iter().any(begins_one))
+    })
 }
 
 /// Takes the call's error for the answer to its last request, if that is not known.
