@@ -71,7 +71,7 @@ impl Rules {
     #[wasm_bindgen(unchecked_return_type = "Decision")]
     pub fn decide(&self, resource: &str, state: &str, intent: &str) -> Answer<String> {
         let intent = intent.parse().map_err(refuse)?;
-        self.check_resource(resource)?;
-        Ok(self.0.decide(resource, state, intent).decision.to_string())
+        let verdict = self.0.check_and_decide(resource, state, intent);
+        Ok(verdict.map_err(refuse)?.decision.to_string())
     }
 }

@@ -69,9 +69,8 @@ impl Rules {
 
     fn decide(&self, resource: &str, state: &str, intent: &str) -> PyResult<&'static str> {
         guard(|| {
-            self.0.check_resource(resource).map_err(invalid)?;
-            let verdict = self.0.decide(resource, state, word(intent)?);
-            Ok(verdict.decision.as_str())
+            let verdict = self.0.check_and_decide(resource, state, word(intent)?);
+            Ok(verdict.map_err(invalid)?.decision.as_str())
         })
     }
 }

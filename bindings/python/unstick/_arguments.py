@@ -74,9 +74,13 @@ def check_callback(name: str, callback: object, *, awaits: bool) -> None:
 
 def check_parameters(name: str, callback: Callable[..., object]) -> None:
     """Refuses wrong parameters now. A later `TypeError` would look like an unanswered request."""
+    given = _PARAMETERS.get(name, ("id",))
+    # Building a signature takes a quarter of an operation's own time.
+    code = callback.__code__ if isinstance(callback, FunctionType) else None
+    if code and (code.co_argcount, code.co_kwonlyargcount) == (len(given), 0):
+        return
     import inspect
 
-    given = _PARAMETERS.get(name, ("id",))
     try:
         signature = inspect.signature(callback, follow_wrapped=False)
     except ValueError:  # Some built-ins have none.

@@ -158,7 +158,7 @@ def attribute(value: object, path: str) -> Any:
         for name in path.split("."):
             if isinstance(value, dict):
                 value = value.get(name)
-            elif name.endswith("()"):
+            elif name[-1] == ")":
                 value = getattr(value, name[:-2])()
             else:
                 value = getattr(value, name, None)
@@ -170,8 +170,10 @@ def attribute(value: object, path: str) -> Any:
 
 
 def _string(value: object, *paths: str) -> str | None:
-    found = (attribute(value, path) for path in paths)
-    return next((text(each) for each in found if isinstance(each, str) and each), None)
+    for path in paths:
+        if isinstance(found := attribute(value, path), str) and found:
+            return text(found)
+    return None
 
 
 def _pairs(headers: Any) -> list[tuple[str, str]]:

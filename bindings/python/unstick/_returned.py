@@ -29,7 +29,8 @@ class ReturnedFailure(Exception):
 
 def check_returned(value: object, rules: _native.Rules) -> bool:
     """Whether the work that returned `value` is over. Raises any failure that it stands for."""
-    values = list(_items(value, _DEPTH))
+    if not (values := list(_items(value, _DEPTH))):
+        return True
     verdict = rules.judge_returned([_part(it) for it in values], last_status())
     if verdict["verdict"] != "failed":
         return bool(verdict["verdict"] == "ok")

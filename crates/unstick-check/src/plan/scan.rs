@@ -179,6 +179,8 @@ impl ValueScan {
     }
 
     /// The offset just past the value, if it ends within `bytes`.
+    // Inside its large caller, this loop runs out of registers.
+    #[inline(never)]
     fn end_in(&mut self, bytes: &[u8]) -> Option<usize> {
         if self.depth == 0 && !self.in_string {
             let is_scalar = |b: &u8| b.is_ascii_alphanumeric() || matches!(b, b'.' | b'+' | b'-');
@@ -186,25 +188,26 @@ impl ValueScan {
         }
         let mut at = usize::from(std::mem::take(&mut self.escaped));
         loop {
-            if self.in_string {
+            while self.in_string {
                 at += quote_or_backslash(bytes.get(at..)?)? + 1;
-                if bytes.get(at - 1) == Some(&b'\\') {
-                    self.escaped = at == bytes.len();
-                    at += 1;
-                    continue;
+                self.in_string = bytes.get(at - 1) == Some(&b'\\');
+                self.escaped = self.in_string && at == bytes.len();
+                at += usize::from(self.in_string);
+            }
+            while !self.in_string {
+                if self.depth == 0 {
+                    return Some(at);
                 }
-                self.in_string = false;
-            } else {
-                match *bytes.get(at)? {
+                let rest = bytes.get(at..)?;
+                let skipped = rest
+                    .iter()
+                    .position(|it| matches!(it, b'"' | b'{' | b'[' | b'}' | b']'))?;
+                at += skipped + 1;
+                match rest.get(skipped)? {
                     b'"' => self.in_string = true,
                     b'{' | b'[' => self.depth += 1,
-                    b'}' | b']' => self.depth -= 1,
-                    _ => {}
+                    _ => self.depth -= 1,
                 }
-                at += 1;
-            }
-            if self.depth == 0 && !self.in_string {
-                return Some(at);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Catches a mistyped table's name, which would otherwise drop that table's guards in silence.
 
 use super::Rules;
+use crate::{Intent, Verdict};
 
 /// How alike two names must be, from 0 to 1, for one to be suggested for the other.
 const SUGGESTED: f64 = 0.5;
@@ -28,11 +29,12 @@ impl Rules {
         let name = resource.trim();
         let is_pulumi = name.matches(':').count() >= 2;
         let is_terraform = name.contains('_') && !name.contains(['.', ':', '/', ' ']);
-        if is_pulumi || name.is_empty() || self.is_table(name) {
+        if is_pulumi || name.is_empty() || (!is_terraform && self.is_table(name)) {
             return Ok(());
         }
         if is_terraform {
-            return self.respelt(name).map_or(Ok(()), |table| {
+            let table = self.respelt(name).filter(|_| !self.is_table(name));
+            return table.map_or(Ok(()), |table| {
                 Err(UnknownTable {
                     given: resource.to_owned(),
                     suggestion: Some(table.to_owned()),
@@ -50,6 +52,20 @@ impl Rules {
         })
     }
 
+    /// What [`decide`](Self::decide) says, for a `resource` that a user has typed.
+    pub fn check_and_decide(
+        &self,
+        resource: &str,
+        state: &str,
+        intent: Intent,
+    ) -> Result<Verdict, UnknownTable> {
+        let verdict = self.decide(resource, state, intent);
+        if !verdict.listed {
+            self.check_resource(resource)?;
+        }
+        Ok(verdict)
+    }
+
     /// A cloud's built-in table covers every misspelling too, so it counts only by its own name.
     fn is_table(&self, name: &str) -> bool {
         let builtin = || Self::builtin().tables.families(name);
@@ -64,13 +80,21 @@ impl Rules {
     /// only like a table's may be a real type, as `aws_ecs_cluster` is like `aws_eks_cluster`.
     fn respelt(&self, name: &str) -> Option<&str> {
         let is_it = |table: &&str| {
-            let own = table.split_once('.').map_or(*table, |(_, own)| own);
-            [own, &table.replace('.', "_")]
-                .iter()
-                .any(|it| it.eq_ignore_ascii_case(name))
+            let Some(start) = table.len().checked_sub(name.len()) else {
+                return false;
+            };
+            let (cloud, own) = table.as_bytes().split_at(start);
+            let fold = |it: &u8| {
+                if *it == b'.' {
+                    b'_'
+                } else {
+                    it.to_ascii_lowercase()
+                }
+            };
+            matches!(cloud.last(), None | Some(b'.'))
+                && own.iter().map(fold).eq(name.as_bytes().iter().map(fold))
         };
-        let mut tables = self.resources().into_iter().map(|table| &*table.name);
-        tables.find(is_it)
+        self.tables.each().map(|it| &*it.name).filter(is_it).min()
     }
 
     fn closest(&self, name: &str) -> Option<(f64, &str)> {
